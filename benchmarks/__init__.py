@@ -1,0 +1,1 @@
+"""Times errscope beside its peers and checks that the answers agree: `python -m benchmarks`."""

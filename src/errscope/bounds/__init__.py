@@ -1,0 +1,1 @@
+"""Pure formulas: what a sample of a given size can prove."""

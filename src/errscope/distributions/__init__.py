@@ -1,0 +1,1 @@
+"""Known distributions, their Bayes classifier and their Bayes error."""

@@ -1,0 +1,1 @@
+"""Runs work on threads or on a cluster, with progress and cancellation."""

@@ -1,0 +1,1 @@
+"""Sealing a test set, the ledger of looks at it, and certificates."""

@@ -1,0 +1,1 @@
+"""Hypothesis classes. Each kernel lives beside its estimator."""

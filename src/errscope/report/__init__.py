@@ -1,0 +1,1 @@
+"""Turns results into terminal text, HTML and figures. Computes nothing."""

@@ -1,0 +1,45 @@
+"""What every result shares: a figure with a range, and ways to display itself."""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import TYPE_CHECKING, cast
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An estimated figure and its range. Proved figures are plain bounds; None is not measured."""
+
+    estimate: float
+    low: float
+    high: float
+
+    def __repr__(self) -> str:
+        return f"Estimate({self.estimate:.4f}, low={self.low:.4f}, high={self.high:.4f})"
+
+
+class Result:
+    """Base of the frozen dataclasses that the public functions return."""
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the result's main figure, on `ax` if given."""
+        return cast("Axes", _views().plot(self, ax))
+
+    def to_frame(self) -> "pl.DataFrame":
+        """The result's main table."""
+        return cast("pl.DataFrame", _views().to_frame(self))
+
+    def __str__(self) -> str:
+        return cast(str, _views().to_text(self))
+
+    def _repr_html_(self) -> str:
+        return cast(str, _views().to_html(self))
+
+
+def _views() -> ModuleType:
+    from errscope.report import views
+
+    return views

@@ -1,0 +1,1 @@
+"""Splits, one evaluation loop, and the ways to choose among candidates."""

@@ -1,0 +1,1 @@
+"""Joins the steps. Nothing else sees both development and test rows."""

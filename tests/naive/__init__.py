@@ -1,0 +1,1 @@
+"""A slow, obvious twin for every kernel."""
