@@ -18,7 +18,7 @@ Answer = TypeVar("Answer")
 
 @dataclass
 class Bench:
-    """`data` holds `trees/` and `tables/`. `only` keeps the inputs whose names contain one of it."""
+    """`data` holds `trees/` and `tables/`. `only` keeps inputs by a part of their name."""
 
     data: Path
     only: Sequence[str] = ()

@@ -21,7 +21,7 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """A trial's outcome. Columns follow `rows`: the folds' held-out rows, one fold after another."""
+    """A trial's outcome. Columns follow `rows`: the held-out rows of each fold in turn."""
 
     family: Family
     rungs: Sequence[Rung]
