@@ -1,61 +1,99 @@
-"""A list of tasks over shared data, run on local threads unless a cluster takes over."""
+"""A list of tasks over shared data. The same tasks run on local threads or on a Dask cluster."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from threadpoolctl import threadpool_limits
 
-from errscope.arrays import Array
+from errscope.arrays import Arrays
+from errscope.execution.checkpoints import Checkpoints
 from errscope.execution.progress import listening, report_progress
 from errscope.execution.threads import map_threads
 
-# Plain arrays, so that finished work can be kept on disk and read back without running code.
-Arrays: TypeAlias = dict[str, Array]
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from errscope.execution.cluster import Cluster
+
+__all__ = ["Arrays", "Deliver", "Executor", "Task"]
+
+Deliver: TypeAlias = Callable[[int, Arrays], None]
 
 
 @dataclass(frozen=True)
 class Task:
     """`function(shared, *arguments)`, where `function` is defined at the top of a module.
 
-    The outcome depends on nothing else. `seconds` is a rough cost, used only to show progress.
+    The outcome depends on nothing else, and is plain arrays, so that it can be kept on disk and
+    read back without running code. `seconds` is a rough cost, used only to show progress.
     """
 
     function: Callable[..., Arrays]
     arguments: tuple[Any, ...]
     seconds: float = 1.0
 
+    def run(self, shared: Any) -> Arrays:
+        with listening(None):  # the batch shows progress, not each search inside it
+            return self.function(shared, *self.arguments)
 
-class OutOfTime(Exception):
-    """The time budget ended before this work was complete."""
+
+class _OutOfTime(Exception):
+    pass
 
 
 @dataclass
 class Executor:
-    """Runs tasks in the order given. `deadline` is on the clock of `time.monotonic`."""
+    """Starts tasks in the order given. `deadline` is on the clock of `time.monotonic`."""
 
-    deadline: float | None = field(default=None)
+    deadline: float | None = None
+    client: "Client | None" = None
+    checkpoints: Checkpoints | None = None
+    _cluster: "Cluster | None" = field(default=None, init=False, repr=False)
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.deadline is not None and time.monotonic() > self.deadline
 
     def run(self, shared: Any, tasks: Sequence[Task], activity: str) -> list[Arrays | None]:
         """Each task's outcome, or None where the deadline came first."""
-        outcomes: list[Arrays | None] = [None] * len(tasks)
-        total = sum(task.seconds for task in tasks) or 1.0
+        kept = self.checkpoints
+        keys = [kept and kept.key(shared, task) for task in tasks]
+        outcomes = [kept.load(key) if kept and key else None for key in keys]
+        waiting = {at: task for at, task in enumerate(tasks) if outcomes[at] is None}
+        total = sum(task.seconds for task in waiting.values()) or 1.0
 
-        def run_one(position: int) -> None:
-            task = tasks[position]
-            with listening(None):
-                outcomes[position] = task.function(shared, *task.arguments)
+        def deliver(position: int, outcome: Arrays) -> None:
+            outcomes[position] = outcome
+            if kept and (key := keys[position]):
+                kept.save(key, outcome)
 
         def tick() -> None:
-            pairs = zip(tasks, outcomes, strict=True)
-            report_progress(activity, sum(t.seconds for t, done in pairs if done) / total)
-            if self.deadline is not None and time.monotonic() > self.deadline:
-                raise OutOfTime
+            done = sum(task.seconds for at, task in waiting.items() if outcomes[at] is not None)
+            report_progress(activity, done / total)
+            if self.out_of_time:
+                raise _OutOfTime
 
-        try:
-            with threadpool_limits(1):
-                map_threads(run_one, range(len(tasks)), tick)
-        except OutOfTime:
-            pass
-        return list(outcomes)
+        if waiting and not self.out_of_time:
+            with suppress(_OutOfTime):
+                self._back_end()(shared, waiting, deliver, tick)
+            report_progress(activity, 1.0)
+        return list(outcomes)  # a copy: an abandoned task may still deliver
+
+    def _back_end(self) -> Callable[[Any, Mapping[int, Task], Deliver, Callable[[], None]], None]:
+        if self.client is None:
+            return _run_on_threads
+        from errscope.execution.cluster import Cluster
+
+        self._cluster = self._cluster or Cluster(self.client)
+        return self._cluster.run
+
+
+def _run_on_threads(
+    shared: Any, tasks: Mapping[int, Task], deliver: Deliver, tick: Callable[[], None]
+) -> None:
+    # One BLAS thread each: sums then do not depend on the number of cores.
+    with threadpool_limits(1):
+        map_threads(lambda at: deliver(at, tasks[at].run(shared)), list(tasks), tick)
