@@ -23,11 +23,13 @@ class Inputs:
     `values` is float64, rows by features, in either memory order and possibly read-only. A category
     holds its level's position. NaN is a missing cell, or a level that training never saw.
     `original` holds the same rows in the user's own array or frame, for the user's own models.
+    `unseen_rows` counts the rows that held such a level when they were encoded.
     """
 
     values: Floats
     features: tuple[Feature, ...]
     original: Any = None
+    unseen_rows: int = 0
 
     def __len__(self) -> int:
         return len(self.values)
