@@ -1,0 +1,1 @@
+"""A stack of unlike models, whose probabilities are pooled."""
