@@ -4,10 +4,12 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast, get_args
+
+import numpy as np
 
 from errscope.arrays import Array, Floats, Ints
-from errscope.losses import Loss
+from errscope.losses import Loss, LossKind
 from errscope.tables.dataset import Dataset, Inputs
 
 Derived = TypeVar("Derived")
@@ -54,6 +56,13 @@ class Scores(NamedTuple):
     training_errors: Floats  # mean loss of each rung on the training rows; NaN if not measured
     probabilities: Floats | None = None  # float32: `probability_rungs` × held-out rows × classes
     lower_bounds: Floats | None = None  # proved: no member of the rung's class trains below this
+    failures: Array | None = None  # text for each rung: why it could not be fitted, or empty
+
+
+def failure_reason(failure: Exception) -> str:
+    """Why a candidate has no score, as a clause."""
+    first_line = str(failure).strip().partition("\n")[0]
+    return f"it failed to fit ({type(failure).__name__}: {first_line})"
 
 
 class SavedModel(NamedTuple):
@@ -61,6 +70,19 @@ class SavedModel(NamedTuple):
 
     fields: dict[str, Any]
     arrays: dict[str, Array]
+
+    def array(self, name: str, dtype: type[np.generic], *shape: int | None) -> Array:
+        """The array of this name, checked to be finite and so shaped. None is any length."""
+        array = self.arrays.get(name)
+        if (
+            array is None
+            or array.dtype != dtype
+            or array.ndim != len(shape)
+            or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True))
+            or not np.isfinite(array).all()
+        ):
+            raise ValueError(f"its array {name!r} is missing or malformed")
+        return np.ascontiguousarray(array)
 
 
 class Model(ABC):
@@ -82,6 +104,30 @@ class Model(ABC):
     @abstractmethod
     def load(cls, saved: SavedModel) -> Self:
         """Raises ValueError unless the data is a whole, valid model: kernels trust it."""
+
+    def check(self, level_counts: Ints, class_count: int) -> None:
+        """Raises ValueError unless a loaded model belongs with such features and classes."""
+        return
+
+
+@dataclass(frozen=True, eq=False)
+class ProbabilityModel(Model):
+    """A model that estimates class probabilities, and lets the loss decide from them."""
+
+    loss: Loss
+
+    def predict(self, inputs: Inputs) -> Ints:
+        return self.loss.decide(self.predict_proba(inputs))
+
+    def _saved(self, fields: dict[str, Any], arrays: dict[str, Array]) -> SavedModel:
+        return SavedModel({"loss": self.loss.kind, **fields}, {"costs": self.loss.costs, **arrays})
+
+    @staticmethod
+    def _loaded_loss(saved: SavedModel) -> Loss:
+        costs = saved.array("costs", np.float64, None, None)
+        if saved.fields.get("loss") not in get_args(LossKind) or len(costs) != len(costs.T):
+            raise ValueError("its loss is malformed")
+        return Loss(saved.fields["loss"], costs)
 
 
 @dataclass(frozen=True)
@@ -120,6 +166,10 @@ class Family(ABC):
     def obstacle(self, problem: Problem) -> str | None:
         """Why the family cannot work on this problem at all, as a clause."""
         return None
+
+    def complexity(self, rung: Rung) -> tuple[Any, ...]:
+        """Breaks ties between families of one name, simplest first. Ladder order does the rest."""
+        return ()
 
     def probability_rungs(self, problem: Problem, rungs: Sequence[Rung]) -> Sequence[Rung]:
         """The few of `rungs` whose probabilities `score` returns, for stacking."""

@@ -1,13 +1,21 @@
 """The one evaluation loop: families' ladders, trained and scored on folds."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Array, Floats, Ints
 from errscope.execution.tasks import Arrays, Executor, Task
-from errscope.models.family import Family, Fold, Problem, Rung
+from errscope.losses import Loss
+from errscope.models.family import Family, Fold, Model, Problem, Rung, Scores, failure_reason
+from errscope.selection.splits import make_folds, units_of
+
+OUT_OF_TIME = "the time budget ran out"
+
+_LEFT_OUT_PER_TASK = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +26,10 @@ class Trial:
     rungs: Sequence[Rung] | None = None
     folds: Sequence[Fold] | None = None
 
+    def repeats(self, other: "Trial") -> bool:
+        same_scope = self.rungs is other.rungs and self.folds is other.folds
+        return same_scope and self.family == other.family
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
@@ -27,10 +39,11 @@ class HeldOut:
     rungs: Sequence[Rung]
     rows: Ints
     predictions: Ints  # rungs × rows
-    errors: Floats  # pooled held-out loss of each rung
+    errors: Floats  # pooled held-out loss of each rung; infinite where it failed
     training_errors: Floats  # folds × rungs
     probabilities: Floats | None  # the family's probability rungs × rows × classes
     lower_bounds: Floats | None  # folds × rungs
+    failures: dict[int, str] = field(default_factory=dict)  # by the rung's position
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,39 @@ class Unfinished:
 
     family: Family
     reason: str
+
+
+class Stacked(Family):
+    """A family that learns from its members' held-out probabilities, so it refits none of them."""
+
+    @abstractmethod
+    def members(self, problem: Problem) -> Sequence[Family]: ...
+
+    @abstractmethod
+    def combine(
+        self,
+        problem: Problem,
+        folds: Sequence[Fold],
+        members: Sequence[HeldOut],
+        rungs: Sequence[Rung],
+    ) -> Sequence[Scores]:
+        """The scores of each fold, from the members that finished on these folds."""
+
+    @abstractmethod
+    def assemble(
+        self, problem: Problem, rung: Rung, members: Sequence[HeldOut], rows: Ints
+    ) -> Model:
+        """The members fitted on `rows`, joined in the way that their held-out scores suggest."""
+
+    def fit(self, problem: Problem, rung: Rung, rows: Ints) -> Model:
+        inner = make_folds(problem.data.take(rows), 3, problem.seed)
+        folds = [Fold(rows[train], rows[held_out]) for train, held_out in inner]
+        return self.assemble(problem, rung, Evaluator(problem, folds).members_of(self), rows)
+
+    def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
+        inputs = problem.data.inputs.take(fold.held_out)
+        predictions = [self.fit(problem, rung, fold.train).predict(inputs) for rung in rungs]
+        return Scores(np.stack(predictions), np.full(len(rungs), np.nan))
 
 
 @dataclass
@@ -52,19 +98,91 @@ class Evaluator:
 
     def evaluate(self, trials: Sequence[Trial], activity: str) -> list[HeldOut | Unfinished]:
         """Run all the trials as one batch of tasks. Nothing in `finished` is run again."""
-        known = {trial: self._recall(trial) for trial in trials}
-        tasks = {trial: self._tasks(trial) for trial in trials if known[trial] is None}
-        batch = [task for of_trial in tasks.values() for task in of_trial]
-        outcomes = iter(self.executor.run(self.problem, batch, activity))
+        needs = [self._needs(trial) for trial in trials]
+        distinct: list[Trial] = []
+        for need in chain.from_iterable(needs):
+            if not any(map(need.repeats, distinct)):
+                distinct.append(need)
+        outcomes = list(zip(distinct, self._run(distinct, activity), strict=True))
         return [
-            known[trial] or self._pool(trial, [next(outcomes) for _ in tasks[trial]])
-            for trial in trials
+            self._finish(
+                trial, [done for need in of_trial for run, done in outcomes if need.repeats(run)]
+            )
+            for trial, of_trial in zip(trials, needs, strict=True)
         ]
+
+    def leave_one_out(
+        self, families: Sequence[Family], activity: str
+    ) -> list[HeldOut | Unfinished]:
+        """Hold out each row, or each group, in turn. Families that can do so skip the refits."""
+        units = units_of(self.problem.data)
+        tasks = [self._left_out_tasks(family, int(units.max()) + 1) for family in families]
+        rows = np.argsort(units, kind="stable")
+        return [
+            self._pool(Trial(family), rows, parts)
+            for family, parts in zip(families, self._execute(tasks, activity), strict=True)
+        ]
+
+    def fit(self, family: Family, rung: Rung) -> Model:
+        """The rung, fitted on all the problem's rows."""
+        rows = np.arange(len(self.problem.data))
+        if isinstance(family, Stacked):
+            return family.assemble(self.problem, rung, self.members_of(family), rows)
+        return family.fit(self.problem, rung, rows)
+
+    def members_of(self, stack: Stacked) -> list[HeldOut]:
+        """The outcomes of those of a stack's members that finish."""
+        outcomes = self._run(self._needs(Trial(stack)), "Scoring the ensemble's members")
+        return [outcome for outcome in outcomes if isinstance(outcome, HeldOut)]
+
+    def loss_on(self, rows: Ints) -> Loss:
+        """The problem's loss. A balanced one is weighted for the class shares of these rows."""
+        data, loss = self.problem.data, self.problem.loss
+        if loss.kind == "balanced":
+            return Loss.balanced(data.labels[rows], len(data.classes))
+        return loss
 
     def losses(self, held_out: HeldOut, rung: int) -> Floats:
         """The loss of one rung, by position, on each of `held_out.rows`."""
         labels = self.problem.data.labels[held_out.rows]
-        return self.problem.loss.per_row(labels, held_out.predictions[rung])
+        return self.loss_on(held_out.rows).per_row(labels, held_out.predictions[rung])
+
+    def _needs(self, trial: Trial) -> list[Trial]:
+        if isinstance(trial.family, Stacked):
+            return [Trial(one, None, trial.folds) for one in trial.family.members(self.problem)]
+        return [trial]
+
+    def _finish(self, trial: Trial, needed: list[HeldOut | Unfinished]) -> HeldOut | Unfinished:
+        stack = trial.family
+        if not isinstance(stack, Stacked):
+            return needed[0]
+        if known := self._recall(trial):
+            return known
+        members = [outcome for outcome in needed if isinstance(outcome, HeldOut)]
+        if not members:
+            return replace(needed[0], family=stack)
+        rungs = trial.rungs or stack.rungs(self.problem)
+        scores = stack.combine(self.problem, trial.folds or self.folds, members, rungs)
+        return self._keep(trial, [_as_arrays(self.problem, of_fold) for of_fold in scores])
+
+    def _run(self, trials: Sequence[Trial], activity: str) -> list[HeldOut | Unfinished]:
+        tasks = [[] if self._recall(trial) else self._tasks(trial) for trial in trials]
+        return [
+            self._recall(trial) or self._keep(trial, parts)
+            for trial, parts in zip(trials, self._execute(tasks, activity), strict=True)
+        ]
+
+    def _execute(self, tasks: list[list[Task]], activity: str) -> list[list[Arrays | None]]:
+        """Longest first leaves no core idle at the end; shortest first beats a deadline."""
+        order = sorted(
+            range(len(tasks)),
+            key=lambda at: sum(task.seconds for task in tasks[at]),
+            reverse=self.executor.deadline is None,
+        )
+        batch = [task for at in order for task in tasks[at]]
+        outcomes = iter(self.executor.run(self.problem, batch, activity) if batch else ())
+        by_position = {at: [next(outcomes) for _ in tasks[at]] for at in order}
+        return [by_position[at] for at in range(len(tasks))]
 
     def _recall(self, trial: Trial) -> HeldOut | None:
         if trial.rungs is not None or trial.folds is not None:
@@ -74,47 +192,112 @@ class Evaluator:
     def _tasks(self, trial: Trial) -> list[Task]:
         family = trial.family
         rungs = trial.rungs or family.rungs(self.problem)
+        share = len(rungs) / len(family.rungs(self.problem))
         return [
-            Task(_score, (family, fold, rungs), family.seconds(self.problem, len(fold.train)))
+            Task(
+                _score, (family, fold, rungs), share * family.seconds(self.problem, len(fold.train))
+            )
             for fold in trial.folds or self.folds
         ]
 
-    def _pool(self, trial: Trial, outcomes: Sequence[Arrays | None]) -> HeldOut | Unfinished:
-        parts = [outcome for outcome in outcomes if outcome is not None]
-        if failures := [str(part["failure"]) for part in parts if "failure" in part]:
-            return Unfinished(trial.family, f"it failed to fit ({failures[0]})")
-        if len(parts) < len(outcomes):
-            return Unfinished(trial.family, "the time budget ran out")
+    def _left_out_tasks(self, family: Family, unit_count: int) -> list[Task]:
+        rungs = family.rungs(self.problem)
+        seconds = family.seconds(self.problem, len(self.problem.data))
+        if skips_refits(family, self.problem):
+            return [Task(_score_left_out, (family, range(unit_count), rungs), seconds)]
+        batches = [
+            range(start, min(start + _LEFT_OUT_PER_TASK, unit_count))
+            for start in range(0, unit_count, _LEFT_OUT_PER_TASK)
+        ]
+        return [
+            Task(_score_left_out, (family, units, rungs), seconds * len(units)) for units in batches
+        ]
 
-        def joined(name: str) -> Floats:
+    def _keep(self, trial: Trial, outcomes: Sequence[Arrays | None]) -> HeldOut | Unfinished:
+        rows = np.concatenate([fold.held_out for fold in trial.folds or self.folds])
+        pooled = self._pool(trial, rows, outcomes)
+        if isinstance(pooled, HeldOut) and trial.rungs is None and trial.folds is None:
+            self.finished.append(pooled)
+        return pooled
+
+    def _pool(
+        self, trial: Trial, rows: Ints, outcomes: Sequence[Arrays | None]
+    ) -> HeldOut | Unfinished:
+        parts = [outcome for outcome in outcomes if outcome is not None]
+        rungs = trial.rungs or trial.family.rungs(self.problem)
+        failures = _failures(parts)
+        if len(failures) == len(rungs):
+            return Unfinished(trial.family, failures[0])
+        if len(parts) < len(outcomes):
+            return Unfinished(trial.family, OUT_OF_TIME)
+
+        def joined(name: str) -> Array:
             return np.concatenate([part[name] for part in parts], axis=1)
 
         def stacked(name: str) -> Floats:
             return np.stack([part[name] for part in parts])
 
-        rows = np.concatenate([fold.held_out for fold in trial.folds or self.folds])
-        predictions = np.concatenate([part["predictions"] for part in parts], axis=1)
-        labels = self.problem.data.labels[rows]
-        held_out = HeldOut(
+        predictions = joined("predictions")
+        labels, loss = self.problem.data.labels[rows], self.loss_on(rows)
+        errors = np.array([loss.mean(labels, row) for row in predictions])
+        errors[list(failures)] = np.inf
+        return HeldOut(
             family=trial.family,
-            rungs=trial.rungs or trial.family.rungs(self.problem),
+            rungs=rungs,
             rows=rows,
             predictions=predictions,
-            errors=np.array([self.problem.loss.mean(labels, row) for row in predictions]),
+            errors=errors,
             training_errors=stacked("training_errors"),
             probabilities=joined("probabilities") if "probabilities" in parts[0] else None,
             lower_bounds=stacked("lower_bounds") if "lower_bounds" in parts[0] else None,
+            failures=failures,
         )
-        if trial.rungs is None and trial.folds is None:
-            self.finished.append(held_out)
-        return held_out
+
+
+def skips_refits(family: Family, problem: Problem) -> bool:
+    """Whether the family has a way to leave-one-out that costs about as much as a few fits."""
+    return problem.data.independent and type(family).leave_one_out is not Family.leave_one_out
+
+
+def _failures(parts: Sequence[Arrays]) -> dict[int, str]:
+    return {
+        rung: str(text)
+        for part in reversed(parts)
+        for rung, text in enumerate(part.get("failures", ()))
+        if text
+    }
+
+
+def _as_arrays(problem: Problem, scores: Scores) -> Arrays:
+    narrowest = np.min_scalar_type(len(problem.data.classes))
+    scores = scores._replace(predictions=scores.predictions.astype(narrowest))
+    return {name: array for name, array in scores._asdict().items() if array is not None}
 
 
 def _score(problem: Problem, family: Family, fold: Fold, rungs: Sequence[Rung]) -> Arrays:
     try:
-        scores = family.score(problem, fold, rungs)
+        return _as_arrays(problem, family.score(problem, fold, rungs))
     except Exception as failure:  # a user's estimator may raise anything
-        return {"failure": np.array(f"{type(failure).__name__}: {failure}")}
-    narrowest = np.min_scalar_type(len(problem.data.classes))
-    scores = scores._replace(predictions=scores.predictions.astype(narrowest))
-    return {name: array for name, array in scores._asdict().items() if array is not None}
+        return {"failures": np.array([failure_reason(failure)] * len(rungs))}
+
+
+def _score_left_out(
+    problem: Problem, family: Family, units: range, rungs: Sequence[Rung]
+) -> Arrays:
+    if skips_refits(family, problem) and (scores := family.leave_one_out(problem, rungs)):
+        return _as_arrays(problem, scores)
+    unit_of_row = units_of(problem.data)
+    predictions, training_errors, failures = [], [], [""] * len(rungs)
+    for unit in units:
+        fold = Fold(np.flatnonzero(unit_of_row != unit), np.flatnonzero(unit_of_row == unit))
+        part = _score(problem, family, fold, rungs)
+        if "predictions" not in part:
+            return part
+        predictions.append(part["predictions"])
+        training_errors.append(part["training_errors"])
+        failures = list(map(max, failures, part.get("failures", failures)))
+    return {
+        "predictions": np.concatenate(predictions, axis=1),
+        "training_errors": np.mean(training_errors, axis=0),
+        "failures": np.array(failures),
+    }

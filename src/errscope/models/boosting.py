@@ -1,0 +1,262 @@
+"""Gradient-boosted trees by LightGBM, with every count of rounds scored from one fit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from errscope.arrays import Array, Floats, Ints
+from errscope.execution.threads import check_stopped, thread_count
+from errscope.models.family import (
+    Family,
+    Fold,
+    ProbabilityModel,
+    Problem,
+    Rung,
+    SavedModel,
+    Scores,
+)
+from errscope.models.logistic import probabilities_of
+from errscope.models.preparation import screen
+from errscope.tables.dataset import Inputs
+
+if TYPE_CHECKING:
+    import lightgbm
+
+_MAX_COLUMNS = 1000
+_THREADED_CELLS = 1_000_000  # below this, OpenMP's threads spend their time waiting for each other
+_CHUNK_CELLS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """The columns that LightGBM gets, as float32 around zero with a spread of about one.
+
+    It reads values under 1e-35 as zero, and float32 would merge neighboring timestamps.
+    """
+
+    columns: Ints
+    origins: Floats
+    units: Floats
+
+    @classmethod
+    def learn(cls, problem: Problem, rows: Ints) -> Self:
+        inputs = problem.data.inputs
+        columns = screen(problem.data, rows, _MAX_COLUMNS)
+        ordered = np.sort(inputs.values[np.ix_(rows[:: -(-len(rows) // 500)], columns)], axis=0)
+        known = np.count_nonzero(~np.isnan(ordered), axis=0)
+        low, middle, high = (
+            np.nan_to_num(ordered[(share * (known - 1)).astype(int), np.arange(len(columns))])
+            for share in (0.1, 0.5, 0.9)
+        )
+        spread = np.where(high > low, high / 2 - low / 2, np.abs(np.fmax.reduce(ordered, axis=0)))
+        is_number = inputs.level_counts[columns] == 0
+        units = np.where(is_number & (spread > 0), spread, 1.0)
+        return cls(columns.astype(np.int32), middle * is_number, units)
+
+    def apply(self, values: Floats, rows: Ints) -> Floats:
+        matrix = np.empty((len(rows), len(self.columns)), np.float32)
+        step = max(_CHUNK_CELLS // values.shape[1], 16)
+        with np.errstate(over="ignore"):
+            for start in range(0, len(rows), step):
+                cells = values[rows[start : start + step]][:, self.columns]
+                matrix[start : start + step] = (cells - self.origins) / self.units
+        return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class BoostingModel(ProbabilityModel):
+    kind: ClassVar[str] = "boosting"
+
+    intake: Intake
+    text: str  # LightGBM's own format, up to the end of the trees
+
+    @cached_property
+    def booster(self) -> "lightgbm.Booster":
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text)
+
+    def predict_proba(self, inputs: Inputs) -> Floats:
+        matrix = self.intake.apply(inputs.values, np.arange(len(inputs)))
+        if not len(matrix):
+            return np.empty((0, len(self.loss.costs)))
+        logits = self.booster.predict(
+            matrix, raw_score=True, num_threads=_threads(20 * matrix.size)
+        )
+        return probabilities_of(np.reshape(logits, (len(matrix), -1)).T)  # type: ignore[arg-type]
+
+    def save(self) -> SavedModel:
+        text = np.frombuffer(self.text.encode("ascii"), np.uint8)
+        return self._saved({}, {"text": text, **vars(self.intake)})
+
+    @classmethod
+    def load(cls, saved: SavedModel) -> Self:
+        loss, columns = cls._loaded_loss(saved), saved.array("columns", np.int32, None)
+        origins, units = (saved.array(n, np.float64, len(columns)) for n in ("origins", "units"))
+        text = saved.array("text", np.uint8, None).tobytes().decode("ascii")
+        _check_text(text, len(columns), 1 if len(loss.costs) == 2 else len(loss.costs))
+        return cls(loss, Intake(columns, origins, units), text)
+
+
+@dataclass(frozen=True)
+class BoostingFamily(Family):
+    """`rounds` are the counts to choose among; None takes those that suit the table."""
+
+    name: ClassVar[str] = "boosting"
+
+    rounds: tuple[int, ...] | None = None
+
+    def rungs(self, problem: Problem) -> Sequence[Rung]:
+        counts = self.rounds or _default_rounds(problem)
+        return [Rung(f"boosting of {count} rounds", {"rounds": count}) for count in sorted(counts)]
+
+    def probability_rungs(self, problem: Problem, rungs: Sequence[Rung]) -> Sequence[Rung]:
+        return [rungs[at] for at in sorted({max(len(rungs) - 5, 0), len(rungs) - 1})]
+
+    def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
+        loss, labels = problem.loss, problem.data.labels[fold.train]
+        booster, _ = _start(problem, fold.train, fold.held_out)
+        stacked = self.probability_rungs(problem, rungs)
+        predictions, training_errors, probabilities = [], [], []
+        for rung in rungs:
+            _boost(booster, rung.params["rounds"])
+            fitted, estimated = _current_probabilities(booster)
+            training_errors.append(loss.mean(labels, loss.decide(fitted)))
+            predictions.append(loss.decide(estimated))
+            if rung in stacked:
+                probabilities.append(estimated.astype(np.float32))
+        return Scores(np.stack(predictions), np.array(training_errors), np.stack(probabilities))
+
+    def fit(self, problem: Problem, rung: Rung, rows: Ints) -> BoostingModel:
+        booster, intake = _start(problem, rows)
+        _boost(booster, rung.params["rounds"])
+        # What follows the trees records the thread count, which is no part of the model.
+        trees, end, _ = booster.model_to_string().partition("end of trees\n")
+        return BoostingModel(problem.loss, intake, trees + end)
+
+    def seconds(self, problem: Problem, training_rows: int) -> float:
+        chosen = settings(problem)
+        trees = self.rungs(problem)[-1].params["rounds"] * chosen["num_class"]
+        width = min(len(problem.data.inputs.features), _MAX_COLUMNS) * chosen["feature_fraction"]
+        leaves = min(chosen["num_leaves"], training_rows / chosen["min_data_in_leaf"])
+        per_tree = training_rows * (3e-9 * width + 4e-8) + leaves * (1e-6 * width + 1e-5)
+        return float(5e-3 + trees * per_tree)
+
+
+def settings(problem: Problem) -> dict[str, Any]:
+    """LightGBM's parameters, from the table's shape alone."""
+    rows, class_count = len(problem.data), len(problem.data.classes)
+    width = min(len(problem.data.inputs.features), _MAX_COLUMNS)
+    return {
+        "objective": "binary" if class_count == 2 else "multiclass",
+        "num_class": 1 if class_count == 2 else class_count,
+        "learning_rate": 0.1 if class_count == 2 else 0.15,
+        "num_leaves": 15 if rows < 3000 else 31 if rows < 100_000 else 63,
+        "min_data_in_leaf": int(np.clip(rows // 40, 1, 15)),
+        "min_sum_hessian_in_leaf": 0.02,
+        "lambda_l2": 0.1,
+        "max_delta_step": 5.0,  # a rare class's first steps would overshoot
+        "feature_fraction": float(np.clip(2.5 / np.sqrt(max(width, 1)), 0.08, 1.0)),
+        "max_bin": 63 if rows < 10_000 else 255,
+        "min_data_in_bin": 1,
+        "min_data_per_group": int(np.clip(rows // 40, 1, 100)),
+        "bin_construct_sample_cnt": 50_000,
+        "feature_pre_filter": False,
+        "metric": "None",
+        "seed": problem.seed % 2**31,
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbosity": -1,
+    }
+
+
+def _default_rounds(problem: Problem) -> tuple[int, ...]:
+    counts = (5, 10, 20, 30, 45, 70, 100, 140, 200)
+    return counts if len(problem.data.classes) == 2 else counts[:-2]
+
+
+def _threads(cells: int) -> int:
+    return thread_count() if cells >= _THREADED_CELLS else 1
+
+
+def _start(
+    problem: Problem, rows: Ints, held_out: Ints | None = None
+) -> tuple["lightgbm.Booster", Intake]:
+    """A booster of no rounds yet, which keeps track of its scores on `held_out`."""
+    import lightgbm
+
+    inputs, intake = problem.data.inputs, Intake.learn(problem, rows)
+    parameters = settings(problem) | {"num_threads": _threads(len(rows) * len(intake.columns))}
+    training = lightgbm.Dataset(
+        intake.apply(inputs.values, rows),
+        problem.data.labels[rows],
+        categorical_feature=np.flatnonzero(inputs.level_counts[intake.columns]).tolist(),
+        params=parameters,
+    )
+    booster = lightgbm.Booster(parameters, training)
+    if held_out is not None:
+        matrix = intake.apply(inputs.values, held_out)
+        unlabelled = training.create_valid(matrix, np.zeros(len(matrix)), params=parameters)
+        booster.add_valid(unlabelled, "held out")
+    return booster, intake
+
+
+def _boost(booster: "lightgbm.Booster", rounds: int) -> None:
+    for _ in range(rounds - booster.current_iteration()):
+        check_stopped()
+        booster.update()
+
+
+def _current_probabilities(booster: "lightgbm.Booster") -> list[Floats]:
+    """On the training rows and the held-out rows. LightGBM shows them only to a metric."""
+    seen: list[Floats] = []
+
+    def watch(scores: Array, _: object) -> tuple[str, float, bool]:
+        seen.append(np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores.copy())
+        return "none", 0.0, False
+
+    booster.eval_train(watch)
+    booster.eval_valid(watch)
+    return seen
+
+
+def _check_text(text: str, width: int, outputs: int) -> None:
+    """LightGBM follows the indices in a model without checking them."""
+    header, *trees = (
+        dict(line.partition("=")[::2] for line in part.splitlines())
+        for part in re.split(r"^Tree=\d+$", text, flags=re.MULTILINE)
+    )
+    whole = (
+        text.endswith("end of trees\n")
+        and header.get("max_feature_idx") == str(width - 1)
+        and header.get("num_class") == header.get("num_tree_per_iteration") == str(outputs)
+        and len(trees) == len(header.get("tree_sizes", "").split())
+    )
+    if not (whole and all(_is_sound(tree, width) for tree in trees)):
+        raise ValueError("its boosted trees are malformed")
+
+
+def _is_sound(tree: dict[str, str], width: int) -> bool:
+    def numbers(name: str) -> Floats:
+        return np.array(tree.get(name, "").split(), float)
+
+    leaves, features = len(numbers("leaf_value")), numbers("split_feature")
+    splits = np.arange(leaves - 1)
+    children = np.stack([numbers("left_child"), numbers("right_child")])
+    sets = numbers("threshold")[numbers("decision_type") % 2 == 1]
+    boundaries = numbers("cat_boundaries")
+    return bool(
+        tree.get("num_leaves") == str(leaves)
+        and tree.get("is_linear") == "0"
+        and len(features) == len(splits) == children.shape[1]
+        and ((features >= 0) & (features < width)).all()
+        and np.where(children < 0, children >= -leaves, children > splits).all()
+        and (children < len(splits)).all()
+        and tree.get("num_cat") == str(len(sets))
+        and ((sets >= 0) & (sets < len(boundaries) - 1)).all()
+        and ((boundaries >= 0) & (boundaries <= len(numbers("cat_threshold")))).all()
+    )
