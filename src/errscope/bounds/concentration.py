@@ -53,7 +53,7 @@ def running_bounds(
 
     `total` sums `count` independent values between 0 and 1. The likelihood ratio of a
     Beta(½, ½) mixture of coins against the true mean is a supermartingale (by convexity, also for
-    values that are not 0 or 1), so by Ville's inequality it never reaches 1/δ, except with chance δ.
+    values that are not 0 or 1), so by Ville's inequality it ever reaches 1/δ with chance δ at most.
     """
     seen, size, level = np.broadcast_arrays(
         *(np.asarray(value, float) for value in (total, count, log_delta))
