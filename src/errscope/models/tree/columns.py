@@ -127,10 +127,10 @@ def _rank(cells: Cells, first: int, block: Ints, done: int, labels: Ints, packin
             row = key & row_mask
             if (key ^ previous) & ~row_mask and key | row_mask != _LARGEST:
                 rank += 1
-            elif math.isnan(value := cell(cells, row, feature)):
-                rank = packing.missing_rank
             else:
+                value = cell(cells, row, feature)
                 rank += value != cell(cells, previous & row_mask, feature)
+                rank = packing.missing_rank if math.isnan(value) else rank
             keys[place] = (rank << packing.rank_shift) | (row << packing.row_shift) | labels[row]
             previous = key
     return len(block)

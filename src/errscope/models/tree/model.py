@@ -6,9 +6,17 @@ from typing import ClassVar, Self
 import numpy as np
 
 from errscope.arrays import Floats, Ints
+from errscope.execution.jit import kernel, subkernel
 from errscope.losses import Loss
 from errscope.models.family import Model, SavedModel
-from errscope.models.tree.structure import LEAF, Tree, count_classes, find_leaves, lineage
+from errscope.models.tree.structure import (
+    LEAF,
+    Tree,
+    count_classes,
+    find_leaves,
+    lineage,
+    read_only,
+)
 from errscope.tables.dataset import Inputs
 
 _SAVED_TYPES = {
@@ -39,7 +47,13 @@ class TreeModel(Model):
     ) -> Self:
         """Label a tree, given the leaf, label and weight of each training row."""
         counts = count_classes(tree, leaves, labels, len(loss.costs), weights)
-        return cls(tree, counts, cheapest_classes(counts, loss))
+        return cls.from_counts(tree, counts, loss)
+
+    @classmethod
+    def from_counts(cls, tree: Tree, counts: Floats, loss: Loss) -> Self:
+        decisions, costs = np.empty(len(counts), np.int32), read_only(loss.costs, np.float64)
+        _decide(counts, costs, np.empty(len(costs)), decisions)
+        return cls(tree, counts, decisions)
 
     @property
     def depth(self) -> int:
@@ -78,14 +92,42 @@ class TreeModel(Model):
             raise ValueError("the saved arrays do not form a tree")
         return cls(tree, counts, decisions)
 
+    def check(self, level_counts: Ints, class_count: int) -> None:
+        tree = self.tree
+        splits = tree.feature != LEAF
+        fits = (
+            self.counts.shape[1] == class_count
+            and tree.feature.max() < len(level_counts)
+            and np.array_equal(
+                level_counts[tree.feature[splits]] > 0, np.isnan(tree.threshold[splits])
+            )
+            and (tree.levels < level_counts[tree.feature.repeat(np.diff(tree.level_starts))]).all()
+        )
+        if not fits:
+            raise ValueError("the tree belongs with other columns or classes")
 
-def cheapest_classes(counts: Floats, loss: Loss) -> Ints:
-    """`loss.decide`, with ties that rounding cannot break: the first of the cheapest classes."""
-    if loss.kind == "zero-one":
-        return loss.decide(counts).astype(np.int32)
-    costs = counts @ loss.costs
-    is_cheapest = costs <= costs.min(axis=-1, keepdims=True) * (1 + 1e-12)
-    return np.asarray(is_cheapest.argmax(axis=-1), np.int32)
+
+@subkernel
+def cheapest_class(counts: Floats, costs: Floats, expected: Floats) -> int:
+    """`Loss.decide` with ties that rounding cannot break: the first of the cheapest classes."""
+    for guess in range(len(costs)):
+        expected[guess] = 0.0
+    for label in range(len(costs)):
+        count = counts[label]
+        if count:
+            for guess in range(len(costs)):
+                expected[guess] += count * costs[label, guess]
+    cheapest = 0
+    for guess in range(1, len(costs)):
+        if expected[guess] < expected[cheapest] - 1e-12 * abs(expected[cheapest]):
+            cheapest = guess
+    return cheapest
+
+
+@kernel
+def _decide(counts: Floats, costs: Floats, expected: Floats, decisions: Ints) -> None:
+    for node in range(len(counts)):
+        decisions[node] = cheapest_class(counts[node], costs, expected)
 
 
 def shares(counts: Floats) -> Floats:

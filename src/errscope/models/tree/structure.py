@@ -99,7 +99,7 @@ def threshold_between(low: float, high: float) -> float:
     if 1e-9 < size < 1e13:
         scale = _POWERS_OF_TEN[13 - math.floor(math.log10(size))]
         rounded: float = np.rint(middle * scale) / scale + 0.0
-        if abs(rounded - middle) < (high - low) / 64:
+        if low <= rounded < high and abs(rounded - middle) < (high - low) / 64:
             return rounded
     return middle if low <= middle < high else low
 
@@ -187,5 +187,6 @@ def lineage(tree: Tree) -> tuple[Ints, Ints]:
 def _trace(children: Ints, parents: Ints, depths: Ints) -> None:
     for node in range(len(children)):
         for side in range(2):
-            if child := children[node, side]:
+            child = children[node, side]
+            if child:
                 parents[child], depths[child] = node, depths[node] + 1

@@ -1,0 +1,80 @@
+"""Greedy trees as a ladder of depths."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import ClassVar
+
+import numpy as np
+
+from errscope.arrays import Floats, Ints
+from errscope.errors import InputError
+from errscope.models.family import Family, Fold, Problem, Rung, Scores
+from errscope.models.tree.depths import losses_by_depth, nodes_by_depth
+from errscope.models.tree.growth import grow
+from errscope.models.tree.model import TreeModel
+from errscope.models.tree.structure import find_leaves
+
+
+@dataclass(frozen=True)
+class TreeFamily(Family):
+    """Depths 1 to `max_depth`, all scored from one tree for each fold."""
+
+    name: ClassVar[str] = "tree"
+
+    max_depth: int = 20
+
+    def __post_init__(self) -> None:
+        check_depth(self.max_depth, least=1)
+
+    def rungs(self, problem: Problem) -> Sequence[Rung]:
+        deepest = min(self.max_depth, max(len(problem.data) - 1, 1))
+        return [Rung(f"tree of depth {d}", {"max_depth": d}) for d in range(1, deepest + 1)]
+
+    def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
+        depths = _depths(rungs)
+        model = grow(problem, fold.train, depths[-1])
+        leaves = find_leaves(model.tree, problem.data.inputs.values, fold.held_out)
+        predictions = model.decisions[nodes_by_depth(model, leaves, depths)]
+        return Scores(predictions, _training_errors(problem, model, depths))
+
+    def fit(self, problem: Problem, rung: Rung, rows: Ints) -> TreeModel:
+        return grow(problem, rows, rung.params["max_depth"])
+
+    def seconds(self, problem: Problem, training_rows: int) -> float:
+        levels = min(self.max_depth, math.log2(training_rows + 1))
+        return 3e-4 + 2e-9 * training_rows * len(problem.data.inputs.features) * (levels + 1)
+
+    def leave_one_out(self, problem: Problem, rungs: Sequence[Rung]) -> Scores:
+        """Training errors are those of the tree of all the rows."""
+        from errscope.models.tree.leave_one_out import leave_one_out
+
+        depths = _depths(rungs)
+        whole = grow(problem, max_depth=depths[-1])
+        predictions = leave_one_out(problem, whole, int(depths[-1]))
+        return Scores(predictions[depths], _training_errors(problem, whole, depths))
+
+    def minimizer(self, problem: Problem, rung: Rung) -> tuple[Family, Rung] | None:
+        from errscope.models.optimal_tree.family import OptimalTreeFamily
+
+        family = OptimalTreeFamily(max_depth=rung.params["max_depth"])
+        if family.obstacle(problem) is not None:
+            return None
+        same_class = (other for other in family.rungs(problem) if other.params == rung.params)
+        return next(((family, other) for other in same_class), None)
+
+
+def check_depth(max_depth: object, least: int = 0) -> None:
+    if not isinstance(max_depth, Integral) or int(max_depth) < least:
+        raise InputError(f"max_depth is {max_depth!r}; give a whole number from {least} up.")
+
+
+def _depths(rungs: Sequence[Rung]) -> Ints:
+    return np.array([rung.params["max_depth"] for rung in rungs])
+
+
+def _training_errors(problem: Problem, model: TreeModel, depths: Ints) -> Floats:
+    totals = losses_by_depth(model, model.counts, problem.loss, depths[-1])
+    errors: Floats = totals[depths] / model.counts[0].sum()
+    return errors

@@ -1,0 +1,68 @@
+"""The best split of one node, over all features."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from errscope.arrays import Bools, Floats
+from errscope.execution.jit import subkernel
+from errscope.models.tree.categories import Levels, best_levels, new_levels, tabulate
+from errscope.models.tree.gini import Rows, Tally, at, is_constant
+from errscope.models.tree.thresholds import Found, begin_scan, first_missing, scan
+
+
+class Scratch(NamedTuple):
+    """One thread's working arrays."""
+
+    tally: Tally
+    levels: Levels
+    found: Found
+    feature_scores: Floats
+    marks: Bools  # by row; all false between uses
+
+
+def new_scratch(rows: Rows, node_size: int) -> Scratch:
+    class_count = len(rows.class_weights)
+    return Scratch(
+        Tally(*np.zeros((3, class_count), np.int64)),
+        new_levels(rows.level_counts, class_count),
+        Found(np.empty(node_size, np.int64), np.empty(node_size)),
+        np.empty(len(rows.entries)),
+        np.zeros(rows.packing.row_mask, np.bool_),
+    )
+
+
+@subkernel
+def best_split(
+    rows: Rows, start: int, stop: int, scratch: Scratch, class_count: int, slack: float
+) -> tuple[int, int, bool]:
+    """The best split's feature (−1 if there is none) and, for a number, its place and missing side.
+
+    Ties go to the first feature, then to missing cells on the right, then to the lowest cut.
+    `scratch.feature_scores` gets the best score of each category, and of each number that comes
+    within `slack` of the best number.
+    """
+    tally, levels, found = scratch.tally, scratch.levels, scratch.found
+    best, best_of_numbers, split = -math.inf, 0.0, (-1, 0, False)
+    for feature in range(len(rows.entries)):
+        score, place, side = -math.inf, 0, False
+        if is_constant(rows, feature, start, stop):
+            pass
+        elif rows.level_counts[feature]:
+            lines = tabulate(rows, feature, start, stop, levels)
+            score, _ = best_levels(rows, feature, levels, lines, tally, class_count, np.int64(-1))
+        else:
+            for direction in range(1 + (first_missing(rows, feature, start, stop) < stop)):
+                missing_left = direction == 1
+                column = begin_scan(rows, feature, start, stop, tally, class_count, missing_left)
+                bar = max(best_of_numbers - slack, score, 0.0)
+                count = scan(rows, column, tally, class_count, bar, True, found)
+                if count and found.scores[at(count - 1)] > score:
+                    score, side = found.scores[at(count - 1)], missing_left
+                    place = start + found.places[at(count - 1)]
+            best_of_numbers = max(best_of_numbers, score)
+        scratch.feature_scores[feature] = score
+        if score > best:
+            best, split = score, (feature, place, side)
+    return split
