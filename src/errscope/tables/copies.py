@@ -5,6 +5,7 @@ copies as far up that scale as they far outnumber what chance explains.
 """
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
@@ -31,7 +32,9 @@ def find_copies(data: Dataset) -> Ints | None:
 
     Copies have the same features and time. Their ids and labels may differ.
     """
-    quarters = _quarter_hashes(data.inputs.values)
+    values = data.inputs.values
+    ends = np.linspace(0, values.shape[1], 5).astype(int)
+    quarters = _part_hashes(values, [slice(start, end) for start, end in pairwise(ends)])
     whole = quarters.sum(axis=0)
     if data.times is not None:
         whole += scramble(data.times.astype(np.uint64))
@@ -52,6 +55,9 @@ def find_copies(data: Dataset) -> Ints | None:
     expected[sizes >= max(_BLOCK_SHARE * len(data), _BLOCK_ROWS)] = np.inf
     copied = _beyond_chance(expected, sizes > 1)
     if copied.sum() <= 2 * _near_misses(quarters[:, first]):
+        return None
+    interleaved = _part_hashes(values, [slice(start, None, 4) for start in range(4)])
+    if copied.sum() <= 2 * _near_misses(interleaved[:, first]):
         return None
     original = np.where(copied[pattern], first[pattern], np.arange(len(data)))
     return np.unique(original, return_inverse=True)[1]
@@ -81,19 +87,19 @@ def scramble(words: Array) -> Array:
     return mixed
 
 
-def _quarter_hashes(values: Floats) -> Array:
-    """Four hashes of each row, each over a run of columns, since related ones are neighbors."""
+def _part_hashes(values: Floats, parts: list[slice]) -> Array:
+    """A hash of each row for each part of the columns. They sum to a hash of the whole row."""
     rows, columns = values.shape
     salts = scramble(np.arange(columns, dtype=np.uint64))
-    quarters = np.zeros((4, rows), np.uint64)
+    hashes = np.zeros((len(parts), rows), np.uint64)
     step = max(_CHUNK_CELLS // max(columns, 1), 1)
     for start in range(0, rows, step):
         chunk = values[start : start + step] + 0.0  # -0.0 becomes 0.0
         chunk[np.isnan(chunk)] = np.nan  # and all NaNs become one
         cells = scramble(chunk.view(np.uint64) ^ salts)
-        for quarter, part in zip(quarters, np.array_split(cells, 4, axis=1), strict=True):
-            quarter[start : start + step] = part.sum(axis=1)
-    return quarters
+        for position, part in enumerate(parts):
+            hashes[position, start : start + step] = cells[:, part].sum(axis=1)
+    return hashes
 
 
 def _expected_from_columns(data: Dataset, first: Ints, sizes: Ints) -> Floats:

@@ -1,0 +1,143 @@
+"""Dates and times in their common spellings, and the features that a time gives."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple, cast
+
+import polars as pl
+
+from errscope.tables.numbers import Undecided
+
+MOMENT = pl.Datetime("us")
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
+}
+_ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
+_SPELLING = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
+    r"(?<a>\d{4}|\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?<gap>[-/.,\s]+)"
+    r"(?<b>\d{4}|\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/.,\s]+(?<c>\d{4}|\d\d?))?"
+    r"(?:(?:t|,?\s+(?:at\s+)?)(?<hour>\d\d?):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:\.\d+)?))?"
+    r"\s*(?<half>[ap]m)?\s*(?:z|utc|gmt)?\s*(?:(?<ahead>[-+]\d\d):?(?<ahead_minutes>\d\d)?)?)?$"
+)
+
+# A part of a time is a feature only if the table runs through its cycle several times. Otherwise it
+# would stand for the date itself, and a shuffled split would look a row's neighbors up by it.
+_LEAST_SPANS = {
+    "hour": timedelta(days=3),
+    "weekday": timedelta(weeks=3),
+    "month": timedelta(days=2 * 365),
+    "year": timedelta(days=5 * 365),
+}
+
+
+class Dates(NamedTuple):
+    """`values` is null where the text is no date. `day_first` is None if the order never arose."""
+
+    values: pl.Series
+    day_first: bool | None
+
+
+def read_dates(text: pl.Series, forced: bool | None, habit: bool | None) -> Dates:
+    """Read in the `forced` order; else in the column's own; else by the table's `habit`."""
+    for layout in _ISO_FORMATS if text.head(20).str.contains(r"^\d{4}-").all() else ():
+        if not text.head(20).str.to_datetime(layout, strict=False).has_nulls():
+            values = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+            if not values.has_nulls() and text.str.contains(r"^\d{4}-").all():
+                return Dates(values, None)
+
+    parts = text.str.to_lowercase().str.extract_groups(_SPELLING).struct.unnest()
+    by_day, by_month = parts.select(day=_moment(True), month=_moment(False))
+    only_day = (by_day.is_not_null() & by_month.is_null()).any()
+    only_month = (by_month.is_not_null() & by_day.is_null()).any()
+    order = forced
+    if order is None and only_day != only_month:
+        order = only_day
+    if order is None and (only_day or (by_day != by_month).any()):
+        dotted = (parts["gap"] == ".").all()  # nobody writes month.day.year
+        order = True if dotted else None if only_day else habit
+        if order is None:
+            example = text.filter(by_day.ne_missing(by_month))[0]
+            raise Undecided(
+                f"Column {text.name!r} mixes dates with the day first and the month first, such "
+                f"as {example!r}; write them all one way."
+                if only_day
+                else f"In column {text.name!r}, {example!r} may have the day or the month first; "
+                "give --day-first or --month-first."
+            )
+    return Dates((by_day if order else by_month).alias(text.name), order)
+
+
+def looks_like_dates(text: pl.Series) -> bool:
+    return 2 * text.str.to_lowercase().str.contains(_SPELLING).sum() >= len(text) > 0
+
+
+def _moment(day_first: bool) -> pl.Expr:
+    a, b, c, gap = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("gap")
+    a_long, b_long = a.str.contains(r"^\d{4}$"), b.str.contains(r"^\d{4}$")
+    a_named, b_named = a.str.contains("^[a-z]"), b.str.contains("^[a-z]")
+
+    def date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
+        number = year.cast(pl.Int32, strict=False)
+        # Two-digit years turn as they do in POSIX: 69 is 1969 and 68 is 2068.
+        century = pl.when(year.str.len_chars() == 2).then(2000 - 100 * (number >= 69)).otherwise(0)
+        return pl.format(
+            "{}-{}-{}",
+            pl.when(number + century >= 1000).then(number + century),
+            month.replace({name: str(at) for name, at in _MONTH_NUMBERS.items()}),
+            day,
+        )
+
+    first, no_day = pl.lit("1"), c.is_null()
+    padded = (a.str.len_chars() == 2) & (b.str.len_chars() == 2)
+    spelled = (
+        pl.when(no_day & a_long & (b_named | (gap.is_in(["-", "/"]) & (b.str.len_chars() == 2))))
+        .then(date(a, b, first))
+        .when(no_day & b_long & (a_named | (gap == "/")))
+        .then(date(b, a, first))
+        .when(a_long)
+        .then(date(a, b, c))
+        .when(a_named)
+        .then(date(c, a, b))
+        .when(b_named)
+        .then(date(c, b, a))
+        # 1.2.10 is a version.
+        .when(
+            gap.is_in(["/", "-"]) | (gap.str.contains(r"^\.") & (padded | (c.str.len_chars() == 4)))
+        )
+        .then(date(c, b, a) if day_first else date(c, a, b))
+    )
+
+    def figure(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
+
+    half = pl.col("half")
+    hour = (
+        pl.when(half.is_null())
+        .then(figure("hour"))
+        .otherwise(figure("hour") % 12 + 12 * (half == "pm"))
+    )
+    sign = pl.when(pl.col("ahead").str.starts_with("-")).then(-1).otherwise(1)
+    minutes = 60 * (hour - figure("ahead")) + figure("minute") - sign * figure("ahead_minutes")
+    clock = pl.when(hour <= 24).then((60 * minutes + figure("second")) * 1e6).round()
+    midnight = spelled.str.to_date("%Y-%m-%d", strict=False).cast(MOMENT)
+    return midnight + clock.cast(pl.Int64).cast(pl.Duration("us"))
+
+
+def usable_parts(moments: pl.Series) -> tuple[str, ...]:
+    span = cast(datetime, moments.max()) - cast(datetime, moments.min())
+    return tuple(
+        part
+        for part, least in _LEAST_SPANS.items()
+        if span >= least and part_of(moments, part).drop_nulls().n_unique() > 1
+    )
+
+
+def part_of(moments: pl.Series, part: str) -> pl.Series:
+    values: pl.Series = getattr(moments.dt, part)()
+    return values.cast(pl.Float64).alias(part_name(moments.name, part))
+
+
+def part_name(name: str, part: str) -> str:
+    return f"{name} ({part})"

@@ -1,0 +1,223 @@
+"""Delimited text. polars reads a regular file; the csv module reads the rest and finds faults."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import polars as pl
+
+from errscope.errors import InputError
+from errscope.tables import limits
+from errscope.tables.cells import Cells, Expected, count_of
+from errscope.tables.layout import HEAD_ROWS, Layout, Row, empty_rows, find_layout, finish
+from errscope.tables.options import ReadOptions
+
+_HEAD_BYTES = 200_000
+_BATCH_CELLS = 1_000_000
+# On a tie the first wins: a comma is the likeliest to be part of a cell.
+_DELIMITERS = "\t;|,"
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+# No leading zero and at most 15 whole digits, so that nothing written is lost in a float.
+_PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?)", re.ASCII)
+_CLEAR_POINT = re.compile(r"-?(\d*\.(\d\d?|\d{4,})|0\.\d+)", re.ASCII)
+
+
+def read_delimited(data: bytes, source: str, options: ReadOptions, expected: Expected) -> Cells:
+    """`data` is UTF-8."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_CELL))
+    if b"\n" not in data[:_HEAD_BYTES] or re.search(rb"\r[^\n]", data[:_HEAD_BYTES]):
+        data = re.sub(rb"\r+\n|\r", b"\n", data)
+    delimiter = _DELIMITER_NAMES.get(options.delimiter or "", options.delimiter)
+    if hint := re.match(rb'"?sep=([\t -~])"?\r?\n', data):  # Excel's own convention
+        data, delimiter = data[hint.end() :], delimiter or hint[1].decode()
+    if delimiter and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
+        raise InputError(f"{delimiter!r} is no delimiter; give --delimiter a character, or tab.")
+
+    lines = _head_lines(data, HEAD_ROWS + (options.skip_rows or 0))
+    delimiter = delimiter or _find_delimiter(lines[options.skip_rows :], expected)
+    head, ends = _head(lines, delimiter, source)
+    layout = find_layout(head, options, expected, source)
+    sample = [row for row in head[layout.body :] if any(row)]
+    limits.check_shape(len(data) * len(lines) // sum(map(len, lines)), layout.width, source)
+
+    notes = list(layout.notes)
+    clear_point = any(_CLEAR_POINT.fullmatch(cell) for row in sample[:20] for cell in row)
+    # Without a sign of which mark is the decimal one, 1.234 has to be judged as text.
+    trust_points = options.decimal != "," and (
+        clear_point or (delimiter == "," and not any("," in c for row in sample for c in row))
+    )
+    skipped = ends[layout.body - 1] if layout.body else 0
+    plain = _plain_columns(sample, layout.width) if trust_points else set()
+    body = None
+    if delimiter != " " and sample and not any(f'{delimiter} "' in line for line in lines):
+        body = _read_regular(data, delimiter, lines[:skipped], layout.width, plain, expected)
+    if body is None:
+        body = _read_irregular(data, delimiter, layout, source, notes)
+    frame = finish(body, layout, expected, notes)
+    return Cells(
+        source, frame, notes, layout.names is not None, delimiter, "." if clear_point else None
+    )
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="\n")
+
+
+def _head_lines(data: bytes, most: int) -> list[str]:
+    lines, size = [], 0
+    for line in islice(_lines(data), most):
+        lines.append(line)
+        size += len(line)
+        if size > _HEAD_BYTES and len(lines) > most - HEAD_ROWS + 20:
+            break
+    return lines
+
+
+def _rows(lines: Iterable[str], delimiter: str, source: str) -> Iterator[tuple[int, Row]]:
+    """Each row, with the number of the line on which it ends."""
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            yield reader.line_num, row
+    except csv.Error as error:
+        place = f"Line {reader.line_num:,} of {source}"
+        if "limit" in str(error):
+            raise limits.cell_too_long(place) from None
+        raise InputError(f"{place} has a stray line break; save the file again as CSV.") from None
+
+
+def _head(lines: list[str], delimiter: str, source: str) -> tuple[list[Row], list[int]]:
+    numbered = list(_rows(lines, delimiter, source))
+    return [[cell.strip() for cell in row] for _, row in numbered], [end for end, _ in numbered]
+
+
+def _find_delimiter(lines: list[str], expected: Expected) -> str:
+    lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+
+    def split(delimiter: str) -> list[Row]:
+        try:
+            return [row for _, row in _rows(lines, delimiter, "")]
+        except InputError:
+            return []
+
+    def regularity(delimiter: str) -> float:
+        """From 0 to 2: the share of rows that it splits, plus the share of the usual width."""
+        rows = split(delimiter) if any(delimiter in line for line in lines) else []
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return (widths.total() + max(widths.values())) / len(rows) if widths else 0
+
+    scores = {delimiter: regularity(delimiter) for delimiter in _DELIMITERS}
+    best = max(scores, key=scores.__getitem__)
+    if best == ",":
+        # Decimal commas split every row evenly too, but leave the true delimiter inside the cells.
+        for other in "\t;| ":
+            if scores.get(other, 2) > 1 and _commas_are_in_numbers(split(other)):
+                return other
+    if scores[best] < 1 and len(expected.names) != 1 and expected.width != 2:
+        return " " if regularity(" ") > 1.5 else best
+    if scores[best] < 1 and regularity(" ") > 1.9:
+        return " "
+    return best
+
+
+def _commas_are_in_numbers(rows: list[Row]) -> bool:
+    rows = rows[len(rows) // 2 :]
+    cells = [cell.strip() for row in rows for cell in row if "," in cell]
+    return (
+        bool(cells)
+        and all(len(row) == len(rows[0]) > 1 for row in rows)
+        and all(re.fullmatch(r"[-+]?[\d.]+,\d+([eE][-+]?\d+|%)?", cell) for cell in cells)
+    )
+
+
+def _plain_columns(sample: list[Row], width: int) -> set[int]:
+    columns = zip(*(row for row in sample if len(row) == width), strict=True)
+    return {
+        position
+        for position, cells in enumerate(columns)
+        if any(cells) and all(map(_PLAIN_NUMBER.fullmatch, set(cells)))
+    }
+
+
+def _read_regular(
+    data: bytes, delimiter: str, above: list[str], width: int, plain: set[int], expected: Expected
+) -> pl.DataFrame | None:
+    """The rows, if all have the same width and regular quotes. `plain` columns are tried as floats."""
+    schema = {str(at): pl.Float64 if at in plain else pl.String for at in range(width)}
+    try:
+        body = pl.read_csv(
+            data, has_header=False, separator=delimiter, skip_lines=len(above), schema=schema
+        )
+    except pl.exceptions.PolarsError:
+        return _read_regular(data, delimiter, above, width, set(), expected) if plain else None
+    if body[:, -1].has_nulls():
+        # polars pads a short row without a word, and reads a blank line as a row of empty cells.
+        empty = empty_rows(body)
+        found = data.count(delimiter.encode()) - "".join(above).count(delimiter)
+        if found < (body.height - empty.sum()) * (width - 1):
+            return None
+        if expected.every_row and (empty & ~empty.cum_min(reverse=True)).any():
+            return None
+    return body
+
+
+def _read_irregular(
+    data: bytes, delimiter: str, layout: Layout, source: str, notes: list[str]
+) -> pl.DataFrame:
+    schema = {str(at): pl.String for at in range(layout.width)}
+    rows = _even_rows(data, delimiter, layout, source, notes)
+    batches = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(rows, _BATCH_CELLS // layout.width + 1)):
+        batches.append(pl.DataFrame(list(zip(*batch, strict=True)), schema, orient="col"))
+    return pl.concat(batches)
+
+
+def _even_rows(
+    data: bytes, delimiter: str, layout: Layout, source: str, notes: list[str]
+) -> Iterator[Row]:
+    """Rows of the layout's width. A longer one is refused, and a shorter one is filled up."""
+    width, short, previous = layout.width, [], 0
+    # An open quote would swallow the rest of the file, and this empty line with it.
+    lines = (line for part in (_lines(data), ["\n", "\n"]) for line in part)
+    row: Row = []
+    for position, (end, row) in enumerate(_rows(lines, delimiter, source)):
+        line, previous = previous + 1, end
+        if position < layout.body or (len(row) < 2 and not "".join(row).strip()):
+            continue
+        if len(row) != width and row[0].startswith("#"):
+            notes.append(f"Skipped the comment on line {line:,}.")
+            continue
+        if "".join(row[width:]).strip():
+            raise InputError(
+                f"Line {line:,} of {source} has {len(row)} cells where the table has {width}; put "
+                f"quotes around any cell that holds {delimiter!r}, or give --delimiter or "
+                "--skip-rows."
+            )
+        if end > line and any(_holds_rows(cell, delimiter, width) for cell in row):
+            raise _open_quote(line, source)
+        if 1 < len(row) < width:
+            short.append(line)
+        yield row[:width] + [""] * (width - len(row))
+    if row:
+        raise _open_quote(line, source)
+    if short:
+        notes.append(
+            f"{count_of(len(short), 'row')} had fewer than {width} cells (first on line "
+            f"{short[0]:,}); the last cells are taken as missing."
+        )
+
+
+def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
+    inner = cell.split("\n")[1:-1]
+    return width > 2 and bool(inner) and all(text.count(delimiter) == width - 1 for text in inner)
+
+
+def _open_quote(line: int, source: str) -> InputError:
+    return InputError(
+        f'A quote (") on line {line:,} of {source} is not closed; close or remove it.'
+    )

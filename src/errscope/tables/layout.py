@@ -1,0 +1,231 @@
+"""Where the table lies in a grid of text: title rows, the header, empty rows and columns."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from statistics import median_high
+
+import polars as pl
+
+from errscope.errors import InputError
+from errscope.tables.cells import Expected, count_of, name_key, unique_names
+from errscope.tables.options import ReadOptions
+from errscope.tables.spelling import NUMBER_MARKERS
+
+Row = list[str]
+
+HEAD_ROWS = 200
+_MOST_TITLE_ROWS = 100
+_FIGURE = re.compile(r"""[-+−(.,'$€£¥\s]*\d[-+−\d\s.,:/'’%$€£¥)TZeE]*""")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`body` is the position of the first row of data. `names` is None without a header."""
+
+    body: int
+    width: int
+    names: Row | None
+    notes: tuple[str, ...]
+
+
+def find_layout(head: list[Row], options: ReadOptions, expected: Expected, source: str) -> Layout:
+    """Work out the layout from the first rows, whose cells are stripped."""
+    skipped = options.skip_rows or 0
+    places = [place for place, row in enumerate(head) if place >= skipped and any(row)]
+    if not places:
+        raise InputError(f"{source} is empty; give a table with one row for each example.")
+    rows = [head[place] for place in places]
+    grid = _Grid(rows, expected)
+    start = 0 if options.skip_rows is not None else grid.first_table_row(places)
+    header = grid.is_header(start) if options.header is None else options.header
+    if not header:  # then a sparse row of full width is data, not a title
+        start = next(
+            (at for at in range(start) if len(rows[at]) == grid.width and _filled(rows[at]) > 1),
+            start,
+        )
+
+    notes = []
+    if start:
+        title = " ".join(filter(None, rows[0]))[:40]
+        notes.append(
+            f"Skipped {count_of(start, 'row')} above the table ({title!r}); --skip-rows sets that."
+        )
+    if not header:
+        notes.append("No header was found, so columns are named by position; --header overrides.")
+        return Layout(places[start], grid.width, None, tuple(notes))
+
+    names = [rows[start][0].removeprefix("# "), *rows[start][1:]]
+    if _has_row_names(names, rows[start + 1 :]):
+        names.insert(0, "row names")
+        notes.append("The header is one name short, so the first column is read as row names.")
+    return Layout(places[start] + 1, len(names), names, tuple(notes))
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _is_figure(cell: str) -> bool:
+    return _FIGURE.fullmatch(cell) is not None
+
+
+def _is_word(cell: str) -> bool:
+    return bool(cell) and not _is_figure(cell) and cell.casefold() not in NUMBER_MARKERS
+
+
+def _has_row_names(names: Row, body: list[Row]) -> bool:
+    return (
+        bool(body)
+        and all(len(row) == len(names) + 1 for row in body)
+        and any(row[-1] for row in body)
+        and len({row[0] for row in body}) == len(body)
+    )
+
+
+class _Grid:
+    """The first rows that are not empty, and what their lower half says about each column."""
+
+    def __init__(self, rows: list[Row], expected: Expected) -> None:
+        self.rows, self.expected = rows, expected
+        lower = rows[len(rows) // 2 :]
+        self.width = max(Counter(map(len, lower)).items(), key=lambda item: item[::-1])[0]
+        self.usual_fill = median_high(map(_filled, lower))
+        self.wanted = {name_key(name) for name in expected.names if not name.isdecimal()}
+        self.figure_columns = []
+        for column in range(self.width):
+            cells = [row[column] for row in lower[:12] if column < len(row)]
+            if sum(map(_is_figure, cells)) > 2 * sum(map(_is_word, cells)):
+                self.figure_columns.append(column)
+
+    def first_table_row(self, places: list[int]) -> int:
+        for at in range(min(len(self.rows) - 1, _MOST_TITLE_ROWS)):
+            if not self._is_title(at, gap_below=places[at + 1] > places[at] + 1):
+                return at
+        return 0 if len(self.rows) > 2 or not self._names_wanted(-1) else len(self.rows) - 1
+
+    def _is_title(self, at: int, gap_below: bool) -> bool:
+        row, below = self.rows[at], self.rows[at + 1]
+        first = next(filter(None, row))
+        if self._names_wanted(at) and _filled(row) >= min(_filled(below), self.usual_fill) - 1:
+            return _filled(row) == 1 < _filled(below) and self._names_wanted(at + 1)
+        if first.startswith(("#", "//")) and len(row) != self.width:
+            return True
+        if not (_is_word(first) or len(row) == 1 < self.width):
+            return False
+        if 2 * _filled(row) <= self.usual_fill:
+            return True
+        names_below = self._names_wanted(at + 1) or self._words_over_figures(at + 1)
+        return names_below and (gap_below or _filled(below) > _filled(row))
+
+    def _names_wanted(self, at: int) -> bool:
+        found = self.wanted.intersection(map(name_key, self.rows[at]))
+        return len(found) >= (2 if len(self.wanted) > 2 else 1)
+
+    def _words_over_figures(self, at: int) -> bool:
+        row = self.rows[at]
+        cells = [row[column] for column in self.figure_columns if column < len(row)]
+        return sum(map(_is_word, cells)) > sum(map(_is_figure, cells))
+
+    def is_header(self, at: int) -> bool:
+        row, body = self.rows[at], self.rows[at + 1 :]
+        if self._names_wanted(at) or self._words_over_figures(at):
+            return True
+        named = [cell for cell in row if cell]
+        if len(set(named)) < len(named) and self.figure_columns:
+            return False
+        if len(named) > 2 and any(
+            named == [str(first + step) for step in range(len(named))] for first in (0, 1)
+        ):
+            return True
+        if not self.expected.header:
+            return False
+        if self.figure_columns:
+            # Names such as years or wavelengths: one word above a column of figures gives it away.
+            return any(_is_word(row[c]) for c in self.figure_columns if c < len(row))
+        recurring = sum(
+            any(other[column : column + 1] == [cell] for other in body)
+            for column, cell in enumerate(row)
+        )
+        return 2 * recurring < len(row)
+
+
+def finish(
+    body: pl.DataFrame, layout: Layout, expected: Expected, notes: list[str]
+) -> pl.DataFrame:
+    """Name the columns, and leave out the rows and columns that are not part of the table."""
+    body = _named(body, layout, expected, notes)
+    if not body.width:
+        return body
+    if layout.names and all(dtype == pl.String for dtype in body.dtypes) and body.width > 1:
+        names = [name for name in layout.names if name][-body.width :]
+        if names[-1] in body[:, -1]:
+            repeats = pl.all_horizontal(
+                pl.nth(-back).str.strip_chars().eq_missing(name)
+                for back, name in enumerate(names[:-6:-1], 1)
+            )
+            if count := body.select(repeats.sum()).item():
+                notes.append(f"Left out {count_of(count, 'row')} repeating the header.")
+                body = body.filter(~repeats)
+    empty = empty_rows(body)
+    if empty.any():
+        if expected.every_row:
+            empty = empty.cum_min(reverse=True)
+        body = body.filter(~empty)
+    return _without_footer(body, notes)
+
+
+def _blank(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return (column.str.strip_chars() == "").fill_null(True)
+    return column.is_null()
+
+
+def _is_blank(column: pl.Series) -> bool:
+    return _blank(column.head(1)).all() and _blank(column).all()
+
+
+def empty_rows(body: pl.DataFrame) -> pl.Series:
+    empty = pl.repeat(True, body.height, eager=True)
+    for column in sorted(body, key=lambda column: column.dtype == pl.String):
+        empty &= _blank(column)
+        if not empty.any():
+            break
+    return empty
+
+
+def _named(
+    body: pl.DataFrame, layout: Layout, expected: Expected, notes: list[str]
+) -> pl.DataFrame:
+    columns = body.get_columns()
+    if layout.names is not None:
+        written = layout.names + [""] * (body.width - len(layout.names))
+        kept = [at for at, name in enumerate(written) if name or not _is_blank(columns[at])]
+        names = unique_names((written[at] for at in kept), notes)
+    else:
+        # Positions are the names here, so only the margins may go, and not if training had them.
+        kept = list(range(body.width))
+        for end in (-1, 0):
+            while len(kept) > (expected.width or 0) and _is_blank(columns[kept[end]]):
+                kept.pop(end)
+        names = [str(position) for position in range(1, len(kept) + 1)]
+    body = body[:, kept] if len(kept) < body.width else body
+    body.columns = names
+    return body
+
+
+def _without_footer(body: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Drop closing remarks: a phrase in the first cell and nothing beside it."""
+    if body.width < 2 or body.dtypes[0] != pl.String:
+        return body
+    first, end = body[:, 0], body.height
+    while end > max(1, body.height - 10):
+        remark, *rest = body.row(end - 1)
+        if any(cell not in (None, "") for cell in rest) or _is_figure(remark or ""):
+            break
+        if remark and not (re.search(r"[\s:#]", remark.strip()) and (first == remark).sum() == 1):
+            break
+        end -= 1
+    if remarks := [remark[:40] for remark in first[end:] if remark]:
+        notes.append(f"Skipped {count_of(len(remarks), 'row')} below the table ({remarks[0]!r}).")
+    return body.head(end)

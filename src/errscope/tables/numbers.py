@@ -1,0 +1,80 @@
+"""Numbers as people write them: either decimal mark, thousands, percent, currency and units."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from errscope.errors import InputError
+
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
+_UNIT = r"\d\s+([\p{L}°][\p{L}°/²³]*)$"
+
+
+class Undecided(InputError):
+    """A column can be read in two ways. The rest of the table may yet settle which."""
+
+
+class Numbers(NamedTuple):
+    """`values` is null where the text is no number. `mark` is the decimal mark, if one showed."""
+
+    values: pl.Series
+    mark: str | None
+
+
+def read_numbers(text: pl.Series, forced: str | None, habit: str | None) -> Numbers:
+    """Read by the `forced` mark; else by the column's own; else by the table's `habit`."""
+    plain = text.cast(pl.Float64, strict=False)
+    if not plain.has_nulls() and forced != ",":
+        dotted = text.filter(text.str.contains(".", literal=True))
+        if forced or not dotted.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").all():
+            return Numbers(plain, ".")
+        if dotted.is_empty():
+            return Numbers(plain, None)
+
+    bare = _without_signs(text)
+    by_point, by_comma = _parse(bare, ".", ","), _parse(bare, ",", ".")
+    only_point = (by_point.is_not_null() & by_comma.is_null()).any()
+    only_comma = (by_comma.is_not_null() & by_point.is_null()).any()
+    twofold = text.filter(by_point != by_comma)
+    mark = forced or (None if only_point == only_comma else "." if only_point else ",")
+    if mark is None and len(twofold):
+        if habit is None or only_point:
+            raise Undecided(
+                f"In column {text.name!r}, {twofold[0]!r} may hold a decimal mark or a thousands "
+                "separator; give --decimal . or --decimal ,"
+            )
+        mark = habit
+    first, second = (by_comma, by_point) if mark == "," else (by_point, by_comma)
+    values = first.fill_null(second)
+
+    percent = text.str.contains("%", literal=True)
+    if percent.any() and len(unsigned := text.filter(~percent & (values.abs() > 1))):
+        if values.null_count() == 0:
+            raise InputError(
+                f"Column {text.name!r} holds both {text.filter(percent)[0]!r} and {unsigned[0]!r}; "
+                "write the percent sign in every cell or in none."
+            )
+    return Numbers(values, mark)
+
+
+def _without_signs(text: pl.Series) -> pl.Series:
+    units = text.str.extract(_UNIT)
+    if units.drop_nulls().n_unique() == 1 and 2 * units.count() > len(text):
+        text = text.str.strip_suffix(units.drop_nulls()[0])
+    return (
+        text.str.replace_all("[−–]", "-")
+        .str.replace(rf"^([-+(]?)\s*{_CURRENCY}\s*", "$1")
+        .str.replace(rf"\s*(?:{_CURRENCY})?\s*(\)?)$", "$1")
+        .str.replace(r"^\((.*)\)$", "-$1")
+        .str.replace(r"^([\d.,]+)-$", "-$1")
+        .str.replace(r"^([-+]?)%\s*(.*)$", "$1$2%")
+        .str.replace(r"\s*%$", "e-2")  # exact, where dividing by 100 would round
+    )
+
+
+def _parse(bare: pl.Series, mark: str, separator: str) -> pl.Series:
+    between = rf"[{separator}\s'’]"
+    grouped = rf"[1-9]\d{{0,2}}(?:{between}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+    fits = bare.str.contains(rf"^[-+]?(?:\d*|{grouped})(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?$")
+    digits = bare.str.replace_all(between, "").str.replace(",", ".", literal=True)
+    return digits.cast(pl.Float64, strict=False).set(~fits, None)

@@ -1,0 +1,123 @@
+"""What each typed column is for, and why."""
+
+import re
+from typing import NamedTuple, cast
+
+import polars as pl
+
+from errscope.tables.column_types import Typed
+from errscope.tables.dates import MOMENT
+from errscope.tables.options import Role
+
+_ID_WORDS = {"id", "uuid", "guid"}
+_COUNTER_WORDS = {"no", "nr", "num", "number", "key", "code"}
+_ROW_NAMES = re.compile(
+    r"unnamed:? \d+|row[ _.]?(names?|num|number|no)?|index|idx|#|__index_level_\d+__"
+)
+# Things whose rows resemble each other, so that a model must be tested on new ones.
+_INDIVIDUALS = {
+    *("subject", "patient", "participant", "speaker", "person", "user", "customer", "client"),
+    *("student", "employee", "member", "household", "account", "session", "animal", "respondent"),
+}
+# An id of one of these is a coded category.
+_SORTS = {
+    *("type", "category", "class", "status", "kind", "level", "source", "method", "reason"),
+    *("region", "country", "state", "city", "zone", "channel", "gender", "color", "disposition"),
+}
+_FEWEST_GROUPS = 10
+# With fewer rows, a category or a measurement is all distinct too often by chance.
+_FEWEST_ROWS_TO_TELL = 20
+
+
+class Guess(NamedTuple):
+    role: Role
+    reason: str
+
+
+ROW_NUMBER = Guess("id", "counts the rows")
+
+
+def guess_role(typed: Typed, rows_read: int) -> Guess:
+    """The role that the column suggests by itself. Several columns may suggest "group"."""
+    values = typed.values
+    if not values.count():
+        return Guess("constant", "is empty")
+    if typed.levels is not None:
+        varies = len(typed.levels) > 1
+    else:
+        low, high = values.min(), values.max()
+        varies = low != high
+    if not varies and not values.has_nulls():
+        return Guess("constant", "has one value")
+    if values.dtype == MOMENT:
+        return Guess("time", "holds dates")
+    if varies and (by_name := _guess_by_name(typed)):
+        return by_name
+    if typed.levels is not None:
+        return _guess_text(typed.levels, values.count())
+    if _counts_rows(values, cast(float, low), cast(float, high), rows_read):
+        return ROW_NUMBER
+    return Guess("number", "holds numbers")
+
+
+def names_individuals(name: str) -> bool:
+    return not _INDIVIDUALS.isdisjoint(_words(name))
+
+
+def holds_compact_dates(values: pl.Series) -> bool:
+    """Whether a column that is named as a date holds numbers such as 20240331."""
+    if values.dtype != pl.Float64 or {"date", "day", "dt"}.isdisjoint(_words(values.name)):
+        return False
+    known = values.drop_nulls()
+    if known.is_empty() or not (known.is_between(19000101, 21001231).all() and _whole(known)):
+        return False
+    return not known.cast(int).cast(str).str.to_date("%Y%m%d", strict=False).has_nulls()
+
+
+def _words(name: str) -> list[str]:
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    if len(words) == 1 and words[0].endswith("id") and words[0][:-2] in _INDIVIDUALS:
+        return [words[0][:-2], "id"]
+    return words
+
+
+def _whole(numbers: pl.Series) -> bool:
+    return (numbers == numbers.floor()).all()
+
+
+def _guess_by_name(typed: Typed) -> Guess | None:
+    values, words = typed.values, _words(typed.values.name)
+    is_row_name = _ROW_NAMES.fullmatch(values.name.lower())
+    is_id = bool(words) and not _ID_WORDS.isdisjoint((words[0], words[-1]))
+    is_individual = bool(words) and words[0] in _INDIVIDUALS and set(words[1:]) <= _COUNTER_WORDS
+    if not (is_row_name or is_id or is_individual):
+        return None
+    if typed.levels is None and not _whole(values):
+        return None
+    distinct = values.drop_nulls().n_unique()
+    if distinct == values.count():
+        return Guess("id", "is named like an id and never repeats")
+    if is_row_name:
+        return None
+    fewest = _FEWEST_GROUPS // 2 if is_id and names_individuals(values.name) else _FEWEST_GROUPS
+    if distinct >= fewest and _SORTS.isdisjoint(words):
+        return Guess("group", "is named like an id and repeats")
+    return Guess("category", "is named like an id, but of a few kinds of thing") if is_id else None
+
+
+def _guess_text(levels: pl.Series, filled: int) -> Guess:
+    if filled >= _FEWEST_ROWS_TO_TELL and len(levels) > filled / 2:
+        words = cast(float, levels.head(1000).str.count_matches(r"\S+").mean())
+        if words >= 4:
+            return Guess("text", "is free text")
+        if len(levels) > 0.9 * filled:
+            return Guess("text" if words >= 2 else "id", "is different in nearly every row")
+    return Guess("category", "holds text that is not all numbers or dates")
+
+
+def _counts_rows(values: pl.Series, low: float, high: float, rows_read: int) -> bool:
+    if values.has_nulls() or not len(values) <= high - low + 1 <= rows_read:
+        return False
+    if len(values) < _FEWEST_ROWS_TO_TELL and not (low in (0, 1) and values.is_sorted()):
+        return False
+    return len(values) > 3 and _whole(values) and values.n_unique() == len(values)
