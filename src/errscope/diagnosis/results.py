@@ -107,8 +107,8 @@ class Ladder:
 class Advice:
     """One thing to do next. `gain` is the fall in error, with its 95% range.
 
-    `what` reads at the head of a line: "boosting with 200 trees", "twice the rows". `how` is options
-    for `errscope fit`, Python code, or a sentence where no command can do it. `why` is a clause.
+    `what` reads at the head of a line: "boosting with 200 trees", "twice the rows". `why` is a
+    clause. `how` is options for `errscope fit`, Python code, or a sentence where neither will do.
     The gain of new columns cannot be measured: its range runs from nothing to the whole floor.
     """
 

@@ -1,0 +1,1 @@
+"""Linear rules for two classes with the fewest training errors, not the least log loss."""
