@@ -54,7 +54,7 @@ class Intake:
         )
         spread = np.where(high > low, high / 2 - low / 2, np.abs(np.fmax.reduce(ordered, axis=0)))
         is_number = inputs.level_counts[columns] == 0
-        units = np.where(is_number & (spread > 0), spread, 1.0)
+        units = np.where(is_number & (spread > 0) & (spread < np.inf), spread, 1.0)
         return cls(columns.astype(np.int32), middle * is_number, units)
 
     def apply(self, values: Floats, rows: Ints) -> Floats:

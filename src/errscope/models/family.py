@@ -105,10 +105,6 @@ class Model(ABC):
     def load(cls, saved: SavedModel) -> Self:
         """Raises ValueError unless the data is a whole, valid model: kernels trust it."""
 
-    def check(self, level_counts: Ints, class_count: int) -> None:
-        """Raises ValueError unless a loaded model belongs with such features and classes."""
-        return
-
 
 @dataclass(frozen=True, eq=False)
 class ProbabilityModel(Model):
@@ -149,6 +145,11 @@ class Family(ABC):
 
     name: ClassVar[str]
 
+    @property
+    def title(self) -> str:
+        """What results call the family."""
+        return self.name
+
     @abstractmethod
     def rungs(self, problem: Problem) -> Sequence[Rung]: ...
 
@@ -181,6 +182,10 @@ class Family(ABC):
 
     def bounded(self, problem: Problem, delta: float) -> Sequence[Bounded] | None:
         """A model of each class, with bounds that all hold together with probability 1 − delta."""
+        return None
+
+    def log_size(self, problem: Problem, rung: Rung) -> float | None:
+        """ln |H|, if the class is finite, fixed before the rows, and searched in full by `fit`."""
         return None
 
     def minimizer(self, problem: Problem, rung: Rung) -> tuple["Family", Rung] | None:

@@ -86,6 +86,11 @@ class LinearFamily(Family):
         per_row = 1e-8 * (width + 10) * (1 if class_count == 2 else 2 + class_count / 2)
         return len(self.strengths) * (1e-3 + training_rows * per_row + 1e-10 * width**3)
 
+    def minimizer(self, problem: Problem, rung: Rung) -> tuple[Family, Rung] | None:
+        from errscope.models.optimal_linear.family import linear_minimizer
+
+        return linear_minimizer(problem)
+
     def _path(
         self, problem: Problem, matrix: Floats, labels: Ints, rungs: Sequence[Rung]
     ) -> Iterator[Floats]:

@@ -45,7 +45,7 @@ def probabilities_of(logits: Floats) -> Floats:
 def logistic_path(
     matrix: Floats, labels: Ints, class_count: int, strengths: Sequence[float]
 ) -> Iterator[Floats]:
-    """The weights that minimize log loss + |w|²/2C, for each C of `strengths` in ascending order."""
+    """The weights that minimize log loss + |w|²/2C, for each C of the ascending `strengths`."""
     counts = np.bincount(labels, minlength=class_count) + 0.01
     intercepts = np.log(counts[1:] / counts[0] if class_count == 2 else counts / counts.mean())
     weights = np.zeros((len(intercepts), matrix.shape[1] + 1))

@@ -41,7 +41,7 @@ class Preparation:
             columns = screen(data, rows, max_width)
         values = _sample(data, rows)[0][:, columns]
         missing = np.isnan(values)
-        centres, scales = _centres_and_scales(values, missing)
+        centres, scales = _centres_and_scales(values, ~np.isfinite(values))
         varies = (level_counts[columns] == 0) & (scales > 0)
         has_gaps = missing.any(axis=0) & ~missing.all(axis=0)
         sources = [columns[varies], columns[has_gaps]]
@@ -105,7 +105,7 @@ def screen(data: Dataset, rows: Ints, keep: int) -> Ints:
         return np.arange(len(level_counts))
     values, labels = _sample(data, rows)
     members = (labels == np.unique(labels)[:, None]).astype(float)
-    missing = np.isnan(values)
+    missing = ~np.isfinite(values)
     strength = _excess_chi_squared(values, missing, members)
     if len(gaps := np.flatnonzero(missing.any(axis=0))):
         by_gaps = _excess_chi_squared(1.0 * missing[:, gaps], np.array(False), members)

@@ -1,17 +1,15 @@
 """The one evaluation loop: families' ladders, trained and scored on folds."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from errscope.arrays import Array, Floats, Ints
 from errscope.execution.tasks import Arrays, Executor, Task
 from errscope.losses import Loss
-from errscope.models.family import Family, Fold, Model, Problem, Rung, Scores, failure_reason
-from errscope.selection.splits import make_folds, units_of
+from errscope.models.family import Family, Fold, Problem, Rung, Scores, failure_reason
+from errscope.selection.splits import units_of
 
 OUT_OF_TIME = "the time budget ran out"
 
@@ -25,10 +23,6 @@ class Trial:
     family: Family
     rungs: Sequence[Rung] | None = None
     folds: Sequence[Fold] | None = None
-
-    def repeats(self, other: "Trial") -> bool:
-        same_scope = self.rungs is other.rungs and self.folds is other.folds
-        return same_scope and self.family == other.family
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,39 +48,6 @@ class Unfinished:
     reason: str
 
 
-class Stacked(Family):
-    """A family that learns from its members' held-out probabilities, so it refits none of them."""
-
-    @abstractmethod
-    def members(self, problem: Problem) -> Sequence[Family]: ...
-
-    @abstractmethod
-    def combine(
-        self,
-        problem: Problem,
-        folds: Sequence[Fold],
-        members: Sequence[HeldOut],
-        rungs: Sequence[Rung],
-    ) -> Sequence[Scores]:
-        """The scores of each fold, from the members that finished on these folds."""
-
-    @abstractmethod
-    def assemble(
-        self, problem: Problem, rung: Rung, members: Sequence[HeldOut], rows: Ints
-    ) -> Model:
-        """The members fitted on `rows`, joined in the way that their held-out scores suggest."""
-
-    def fit(self, problem: Problem, rung: Rung, rows: Ints) -> Model:
-        inner = make_folds(problem.data.take(rows), 3, problem.seed)
-        folds = [Fold(rows[train], rows[held_out]) for train, held_out in inner]
-        return self.assemble(problem, rung, Evaluator(problem, folds).members_of(self), rows)
-
-    def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
-        inputs = problem.data.inputs.take(fold.held_out)
-        predictions = [self.fit(problem, rung, fold.train).predict(inputs) for rung in rungs]
-        return Scores(np.stack(predictions), np.full(len(rungs), np.nan))
-
-
 @dataclass
 class Evaluator:
     """Holds the folds that selection and diagnosis share, and what was already scored on them."""
@@ -98,17 +59,12 @@ class Evaluator:
 
     def evaluate(self, trials: Sequence[Trial], activity: str) -> list[HeldOut | Unfinished]:
         """Run all the trials as one batch of tasks. Nothing in `finished` is run again."""
-        needs = [self._needs(trial) for trial in trials]
-        distinct: list[Trial] = []
-        for need in chain.from_iterable(needs):
-            if not any(map(need.repeats, distinct)):
-                distinct.append(need)
-        outcomes = list(zip(distinct, self._run(distinct, activity), strict=True))
+        known = [self._recall(trial) for trial in trials]
+        tasks = [[] if done else self._tasks(t) for t, done in zip(trials, known, strict=True)]
+        outcomes = self._execute(tasks, activity)
         return [
-            self._finish(
-                trial, [done for need in of_trial for run, done in outcomes if need.repeats(run)]
-            )
-            for trial, of_trial in zip(trials, needs, strict=True)
+            done or self._keep(trial, parts)
+            for trial, done, parts in zip(trials, known, outcomes, strict=True)
         ]
 
     def leave_one_out(
@@ -123,18 +79,6 @@ class Evaluator:
             for family, parts in zip(families, self._execute(tasks, activity), strict=True)
         ]
 
-    def fit(self, family: Family, rung: Rung) -> Model:
-        """The rung, fitted on all the problem's rows."""
-        rows = np.arange(len(self.problem.data))
-        if isinstance(family, Stacked):
-            return family.assemble(self.problem, rung, self.members_of(family), rows)
-        return family.fit(self.problem, rung, rows)
-
-    def members_of(self, stack: Stacked) -> list[HeldOut]:
-        """The outcomes of those of a stack's members that finish."""
-        outcomes = self._run(self._needs(Trial(stack)), "Scoring the ensemble's members")
-        return [outcome for outcome in outcomes if isinstance(outcome, HeldOut)]
-
     def loss_on(self, rows: Ints) -> Loss:
         """The problem's loss. A balanced one is weighted for the class shares of these rows."""
         data, loss = self.problem.data, self.problem.loss
@@ -146,31 +90,6 @@ class Evaluator:
         """The loss of one rung, by position, on each of `held_out.rows`."""
         labels = self.problem.data.labels[held_out.rows]
         return self.loss_on(held_out.rows).per_row(labels, held_out.predictions[rung])
-
-    def _needs(self, trial: Trial) -> list[Trial]:
-        if isinstance(trial.family, Stacked):
-            return [Trial(one, None, trial.folds) for one in trial.family.members(self.problem)]
-        return [trial]
-
-    def _finish(self, trial: Trial, needed: list[HeldOut | Unfinished]) -> HeldOut | Unfinished:
-        stack = trial.family
-        if not isinstance(stack, Stacked):
-            return needed[0]
-        if known := self._recall(trial):
-            return known
-        members = [outcome for outcome in needed if isinstance(outcome, HeldOut)]
-        if not members:
-            return replace(needed[0], family=stack)
-        rungs = trial.rungs or stack.rungs(self.problem)
-        scores = stack.combine(self.problem, trial.folds or self.folds, members, rungs)
-        return self._keep(trial, [_as_arrays(self.problem, of_fold) for of_fold in scores])
-
-    def _run(self, trials: Sequence[Trial], activity: str) -> list[HeldOut | Unfinished]:
-        tasks = [[] if self._recall(trial) else self._tasks(trial) for trial in trials]
-        return [
-            self._recall(trial) or self._keep(trial, parts)
-            for trial, parts in zip(trials, self._execute(tasks, activity), strict=True)
-        ]
 
     def _execute(self, tasks: list[list[Task]], activity: str) -> list[list[Arrays | None]]:
         """Longest first leaves no core idle at the end; shortest first beats a deadline."""

@@ -19,7 +19,7 @@ def make_folds(
     """`cv` is a count of folds, a splitter, a list of splits, or None for a count that suits."""
     if cv is None:
         cv = 5 if len(data) < _LARGE_TABLE_ROWS else 3
-    if not isinstance(cv, Integral):
+    if not is_count(cv):
         return _given_folds(data, cv)
     count = int(cv)
     if count < 2:
@@ -29,15 +29,23 @@ def make_folds(
         ends = np.arange(1, count + 2) / (count + 1)
         return _time_folds(data.times, data.groups, ends, rng)
     places = _deal(data, count, rng, stratify)
-    return [_fold_at(places, place) for place in np.unique(places)]
+    return [_fold_at(places, place) for place in range(places.max() + 1)]
 
 
 def validation_fold(data: Dataset, seed: int = 0, share: float = 0.25) -> Fold:
-    """One split that holds out about `share` of the rows: the latest, if they have times."""
+    """One split that holds out about `share` of the rows: the latest, if they have times.
+
+    It is not stratified: the bounds for a validation set need a simple random sample.
+    """
     rng = np.random.default_rng(seed)
     if data.times is not None:
         return _time_folds(data.times, data.groups, np.array([1 - share, 1.0]), rng)[0]
-    return _fold_at(_deal(data, max(round(1 / share), 2), rng, stratify=True), 0)
+    return _fold_at(_deal(data, max(round(1 / share), 2), rng, stratify=False), 0)
+
+
+def is_count(cv: Any) -> bool:
+    """Whether `cv` leaves it to us which rows go where."""
+    return cv is None or isinstance(cv, Integral)
 
 
 def units_of(data: Dataset) -> Ints:
@@ -56,13 +64,15 @@ def _deal(data: Dataset, count: int, rng: np.random.Generator, stratify: bool) -
     if len(sizes) < 2:
         what = "row" if data.groups is None else "group"
         raise InputError(f"One {what} cannot be split into folds; give at least two.")
-    strata = np.zeros(len(sizes), np.int32)
+    strata = np.zeros(len(sizes), np.min_scalar_type(len(data.classes)))  # narrow keys sort fast
     if stratify:
         strata[units] = data.labels  # a mixed group goes by its last row
     order = rng.permutation(len(sizes))
-    order = order[np.lexsort((-sizes[order], strata[order]))]
+    if data.groups is not None:
+        order = order[np.argsort(-sizes[order], kind="stable")]
+    order = order[np.argsort(strata[order], kind="stable")]
     count = min(count, len(sizes))
-    places = np.empty(len(sizes), np.int32)
+    places = np.empty(len(sizes), np.min_scalar_type(count))
     places[order] = np.arange(len(sizes)) % count
     return places[units]
 
@@ -101,13 +111,22 @@ def _separate_groups(fold: Fold, groups: Ints, rng: np.random.Generator) -> Fold
 def _given_folds(data: Dataset, cv: Any) -> list[Fold]:
     if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
         raise InputError(f"{cv!r} makes no folds; give a count, a splitter or a list of splits.")
-    splits = cv.split(data.inputs.values, data.labels, data.groups) if hasattr(cv, "split") else cv
+    try:
+        splits = (
+            cv.split(data.inputs.values, data.labels, data.groups) if hasattr(cv, "split") else cv
+        )
+        splits = [(train, held_out) for train, held_out in splits]
+    except (TypeError, ValueError) as failure:
+        reason = str(failure).rstrip(".")
+        raise InputError(
+            f"The splits could not be made ({reason}); give a count of folds."
+        ) from None
     folds = [Fold(_given_rows(a, len(data)), _given_rows(b, len(data))) for a, b in splits]
     if not folds:
         raise InputError("The list of splits is empty; give at least one (train, test) pair.")
     units = units_of(data)
     for train, held_out in folds:
-        if np.isin(units[held_out], units[train]).any():
+        if np.bincount(units[train], minlength=len(data))[units[held_out]].any():
             what = "row" if data.groups is None else "group"
             raise InputError(f"A split trains on a {what} that it holds out; keep them apart.")
         if data.times is not None and data.times[train].max() >= data.times[held_out].min():
@@ -121,4 +140,6 @@ def _given_rows(given: Any, row_count: int) -> Ints:
         rows = np.flatnonzero(rows)
     if rows.size == 0 or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= row_count:
         raise InputError(f"Each side of a split needs row numbers from 0 to {row_count - 1}.")
-    return np.unique(rows).astype(np.intp)
+    chosen = np.zeros(row_count, bool)
+    chosen[rows] = True
+    return np.flatnonzero(chosen)
