@@ -1,6 +1,7 @@
 """A greedy tree written the obvious way, and awkward tables to try it on."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def score_of(problem, train, goes_left):
 def number_splits(column, labels, train):
     missing = np.isnan(column)
     values = np.unique(column[train][~missing[train]])
-    cuts = [column <= threshold_between(*pair) for pair in zip(values, values[1:], strict=False)]
+    cuts = [column <= threshold_between(*pair) for pair in pairwise(values)]
     if missing[train].any():
         return [*cuts, ~missing, *(cut | missing for cut in cuts)]
     return [cut | (missing & (2 * cut[train].sum() >= len(train))) for cut in cuts]

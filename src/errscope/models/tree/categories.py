@@ -30,7 +30,7 @@ class Levels(NamedTuple):
 
 def new_levels(level_counts: Ints, class_count: int) -> Levels:
     size = max(int(level_counts.max()) + 2, 4)  # the runs also serve for the cuts of numbers
-    starts, sizes, order = np.empty((3, size), np.int64)
+    starts, sizes, order = (np.empty(size, np.int64) for _ in range(3))
     runs = Runs(starts, np.empty(size, np.bool_))
     return Levels(runs, np.empty((size, class_count), np.int64), sizes, np.empty(size), order)
 
@@ -65,7 +65,7 @@ def best_levels(
     class_count: int,
     absent: int,
 ) -> tuple[float, bool]:
-    """Set `levels.runs.goes_left` to the best split. Returns its score, and whether shares chose it.
+    """Set `levels.runs.goes_left` to the best split. Returns its score, and if shares chose it.
 
     `absent` is a row that the caller has taken out of the counts, or −1.
     """
@@ -148,7 +148,7 @@ def _line_of_earliest_row(rows: Rows, feature: int, levels: Levels, lines: int, 
 
 @inlined
 def _send_unknowns_right(rows: Rows, feature: int, levels: Levels, lines: int) -> None:
-    """Levels that the node has not seen go right: with its missing cells, or else its larger side."""
+    """Levels that the node lacks go right: with its missing cells, or else its larger side."""
     goes_left, lead = levels.runs.goes_left, 0
     for line in range(lines):
         lead += levels.sizes[line] if goes_left[line] else -levels.sizes[line]

@@ -6,21 +6,35 @@ from errscope.arrays import Floats, Ints
 from errscope.execution.jit import kernel
 from errscope.losses import Loss
 from errscope.models.tree.model import TreeModel
-from errscope.models.tree.structure import LEAF, lineage
+from errscope.models.tree.structure import lineage, read_only
 
 
 def losses_by_depth(model: TreeModel, counts: Floats, loss: Loss, max_depth: int) -> Floats:
     """The total loss at depths 0 to `max_depth`, on rows with these class counts at each node."""
-    at_nodes = np.einsum("nk,nk->n", counts, loss.costs.T[model.decisions])
-    depths = lineage(model.tree)[1]
-    is_leaf = model.tree.feature == LEAF
-    of_leaves = np.bincount(depths, at_nodes * is_leaf, max_depth + 1)
-    of_splits = np.bincount(depths, at_nodes * ~is_leaf, max_depth + 1)
-    return (of_splits + of_leaves.cumsum())[: max_depth + 1]  # a leaf serves all deeper trees too
+    losses, depths = np.zeros(max_depth + 1), np.zeros(len(counts), np.int32)
+    costs = read_only(loss.costs, np.float64)
+    _charge(model.tree.children, model.decisions, counts, costs, depths, losses)
+    return losses
+
+
+@kernel
+def _charge(
+    children: Ints, decisions: Ints, counts: Floats, costs: Floats, depths: Ints, losses: Floats
+) -> None:
+    for node in range(len(children)):
+        depth, loss = depths[node], 0.0
+        for label in range(len(costs)):
+            loss += counts[node, label] * costs[label, decisions[node]]
+        left, right = children[node, 0], children[node, 1]
+        if left:
+            depths[left] = depths[right] = depth + 1
+        # A leaf serves all the deeper trees too.
+        for deeper in range(depth, min(depth + 1, len(losses)) if left else len(losses)):
+            losses[deeper] += loss
 
 
 def nodes_by_depth(model: TreeModel, leaves: Ints, depths: Ints) -> Ints:
-    """Depths × rows: where the rows at these leaves stop when the tree is cut at ascending depths."""
+    """Depths × rows: where the rows at these leaves stop in the tree cut at ascending depths."""
     nodes = np.empty((len(depths), len(leaves)), np.int32)
     _climb(*lineage(model.tree), leaves, np.array(depths, np.int64), nodes)
     return nodes

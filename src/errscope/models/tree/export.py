@@ -90,7 +90,7 @@ def _shown(value: Label) -> str:
 
 
 def to_sql(model: TreeModel, features: Sequence[Feature], classes: Classes) -> str:
-    """A CASE expression. Numbers must be in numeric columns, categories in text, missing as NULL."""
+    """A CASE expression, for numbers in numeric columns, levels in text and missing as NULL."""
     nodes = describe(model, features, classes)
 
     def expression(top: Node, indent: str) -> str:
@@ -154,7 +154,7 @@ def _python_condition(test: Test, holds: bool) -> str:
         return f"level({test.column!r}) {'in' if holds else 'not in'} {{{levels}}}"
     infinity = math.inf if test.kind == "present" else -math.inf
     threshold = f'float("{infinity}")' if test.threshold is None else repr(test.threshold)
-    # Every comparison with NaN is false, so the side that takes missing cells is written with "not".
+    # Comparisons with NaN are false, so the side that takes missing cells is written with "not".
     comparison = f"number({test.column!r}) {'>' if test.missing_left else '<='} {threshold}"
     return f"not {comparison}" if holds == test.missing_left else comparison
 
@@ -165,7 +165,7 @@ def _children(nodes: Sequence[Node], node: Node) -> tuple[Node, Node]:
 
 
 def _peel(nodes: Sequence[Node], node: Node) -> Iterator[tuple[Test | None, bool, Node]]:
-    """Down the larger sides: each test, its outcome for the smaller side, and that side; then a leaf."""
+    """Down the larger sides: each test with its smaller side's outcome and node; then the leaf."""
     while node.test is not None:
         left, right = _children(nodes, node)
         holds = left.leaves <= right.leaves

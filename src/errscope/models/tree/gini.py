@@ -36,6 +36,7 @@ class Tally(NamedTuple):
     totals: Ints
     left: Ints
     present: Ints  # the classes whose total is not zero come first
+    fields: Ints  # by class: the lowest bit of its field, while a block is counted
 
 
 class Runs(NamedTuple):

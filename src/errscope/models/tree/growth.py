@@ -29,9 +29,11 @@ from errscope.models.tree.model import TreeModel
 from errscope.models.tree.search import Scratch, best_split, new_scratch
 from errscope.models.tree.structure import LEAF, Cells, Tree, cell
 from errscope.models.tree.thresholds import first_missing, lay_out_cut, threshold_of
+from errscope.models.tree.unowned import unowned
 
 _DEFERRED = -2  # in place of a feature: the node is left for another thread
-_CELLS_PER_THREAD = 30_000
+_STEPS_WORTH_THREADS = 1_000_000  # entries times levels: about two milliseconds
+_FIRST_ROOM = 100_000  # class counts, before a branch first has to be enlarged
 
 _NODE = np.dtype(
     [("threshold", "f8"), ("first_level", "i8")]
@@ -55,7 +57,7 @@ def grow(
     max_depth: int | None = None,
     weights: Floats | None = None,
 ) -> TreeModel:
-    """The greedy tree of some distinct rows (default: all). `weights` are positive, for all rows."""
+    """The greedy tree of some distinct rows (default: all), whose `weights` must be positive."""
     columns = problem.derived(sorted_columns)
     if rows is None:
         entries = columns.entries.copy()
@@ -75,14 +77,11 @@ def grow_in_place(
     rows = rows_of(columns, columns.entries, loss, units)
     size = rows.entries.shape[1]
     depth_limit = size if max_depth is None else min(int(max_depth), size)
-    root, counts = np.zeros(1, _NODE), np.zeros((1, len(loss.costs)), np.int64)
-    root["stop"] = size
-    if thread_count() == 1 or rows.entries.size < _CELLS_PER_THREAD // 3:
-        grown = _grow_branch(rows, columns.cells, root[0], counts[0], depth_limit, 0)
+    counts = np.zeros(len(loss.costs), np.int64)
+    if rows.entries.size * min(depth_limit, 10) < _STEPS_WORTH_THREADS:
+        grown = _grow_branch(rows, columns.cells, (0, size, 0), counts, depth_limit, 0)
     else:
-        grown = _grow_on_threads(
-            rows, columns.cells, _Branch(root, counts, _NO_LEVELS), depth_limit
-        )
+        grown = _grow_on_threads(rows, columns.cells, counts, depth_limit)
     node_count = 2 * np.count_nonzero(grown.nodes["feature"] >= 0) + 1
     tree = Tree(
         np.empty(node_count, np.int32),
@@ -97,9 +96,6 @@ def grow_in_place(
     return TreeModel.from_counts(tree, grown.counts.take(order, axis=0) * unit, loss)
 
 
-_NO_LEVELS = np.empty(0, np.int32)
-
-
 def _in_units(weights: Floats | None) -> tuple[float, Ints | None]:
     """Whole numbers add up exactly. The unit is a power of two, so whole weights equal repeats."""
     if weights is None:
@@ -108,23 +104,21 @@ def _in_units(weights: Floats | None) -> tuple[float, Ints | None]:
     return math.ldexp(1.0, exponent), np.ceil(np.ldexp(weights, -exponent)).astype(np.int64)
 
 
-def _grow_on_threads(rows: Rows, cells: Cells, tree: _Branch, depth_limit: int) -> _Branch:
-    """Subtrees share no rows. Each round halves the large ones, until all are small enough."""
-    small = max(
-        rows.entries.shape[1] // thread_count(), _CELLS_PER_THREAD // 6 // len(rows.entries)
-    )
-    waiting = np.zeros(1, np.int64)
-    while len(waiting):
-        sizes = tree.nodes["stop"] - tree.nodes["start"]
-        waiting = waiting[np.argsort(-sizes[waiting])]
+def _grow_on_threads(rows: Rows, cells: Cells, counts: Ints, depth_limit: int) -> _Branch:
+    """Subtrees share no rows. Each round breaks up the large ones and finishes the others."""
+    feature_count, row_count = rows.entries.shape
+    largest = max(1.25 * row_count / thread_count(), _STEPS_WORTH_THREADS / 20 / feature_count)
 
-        def grow_one(node: int, tree: _Branch = tree, sizes: Ints = sizes) -> _Branch:
-            defer_below = int(sizes[node]) * 3 // 5 if sizes[node] > small * 5 // 4 else 0
-            root, counts = tree.nodes[node], tree.counts[node]
-            return _grow_branch(rows, cells, root, counts, depth_limit, defer_below)
+    def grow_one(root: tuple[tuple[int, int, int], Ints]) -> _Branch:
+        size = root[0][1] - root[0][0]
+        return _grow_branch(rows, cells, *root, depth_limit, size * 3 // 5 if size > largest else 0)
 
-        tree = _graft(tree, waiting, map_threads(grow_one, waiting.tolist()))
-        waiting = np.flatnonzero(tree.nodes["feature"] == _DEFERRED)
+    (tree,) = map_threads(grow_one, [((0, row_count, 0), counts)])
+    while len(waiting := np.flatnonzero(tree.nodes["feature"] == _DEFERRED)):
+        waiting = waiting[np.argsort(tree.nodes["start"][waiting] - tree.nodes["stop"][waiting])]
+        spans = tree.nodes[["start", "stop", "depth"]][waiting].tolist()
+        roots = list(zip(spans, tree.counts[waiting], strict=True))
+        tree = _graft(tree, waiting, map_threads(grow_one, roots))
     return tree
 
 
@@ -143,32 +137,40 @@ def _graft(tree: _Branch, places: Ints, branches: list[_Branch]) -> _Branch:
 
 
 def _grow_branch(
-    rows: Rows, cells: Cells, root: np.void, counts: Ints, depth_limit: int, defer_below: int
+    rows: Rows,
+    cells: Cells,
+    span: tuple[int, int, int],
+    counts: Ints,
+    depth_limit: int,
+    defer_below: int,
 ) -> _Branch:
-    size = int(root["stop"] - root["start"])
-    scratch, stack = new_scratch(rows, size), np.empty(size + 1, np.int64)
-    branch = _Branch(np.empty(1, _NODE), counts[None], _NO_LEVELS)
-    branch.nodes[0], stack[0] = root, 0
-    progress, room = (1, 1, 0), size // 2 + 4
-    while progress[0]:  # the kernel returns when it runs out of room
-        _, node_count, level_count = progress
-        branch = _Branch(
-            _enlarged(branch.nodes[:node_count], room),
-            _enlarged(branch.counts[:node_count], room),
-            _enlarged(branch.levels[:level_count], level_count + room + len(scratch.levels.sizes)),
-        )
-        limits = depth_limit, defer_below
+    """`span` is the start, stop and depth of the branch's root, and `counts` its class counts."""
+    size = span[1] - span[0]
+    scratch, stack = new_scratch(rows, size), np.zeros(size + 1, np.int64)
+    room = min(2 * size + 1, _FIRST_ROOM // len(counts) + 3)
+    branch = _Branch(
+        np.empty(room, _NODE),
+        np.empty((room, len(counts)), np.int64),
+        np.empty(room + len(scratch.levels.sizes), np.int32),
+    )
+    branch.nodes[0], branch.counts[0] = (0, 0, *span, LEAF, 0, 0, False), counts
+    progress, limits = (1, 1, 0), (depth_limit, defer_below)
+    while True:
         progress = _grow(rows, cells, scratch, branch, stack, progress, limits, stop_flag())
         check_stopped()
-    _, node_count, level_count = progress
-    return _Branch(
-        branch.nodes[:node_count], branch.counts[:node_count], branch.levels[:level_count]
-    )
+        waiting, nodes, levels = progress
+        if not waiting:
+            return _Branch(branch.nodes[:nodes], branch.counts[:nodes], branch.levels[:levels])
+        branch = _Branch(
+            _doubled(branch.nodes, nodes),
+            _doubled(branch.counts, nodes),
+            _doubled(branch.levels, levels),
+        )
 
 
-def _enlarged(array: Array, room: int) -> Array:
-    larger = np.empty((len(array) + room, *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
+def _doubled(array: Array, used: int) -> Array:
+    larger = np.empty((len(array) + used, *array.shape[1:]), array.dtype)
+    larger[:used] = array[:used]
     return larger
 
 
@@ -189,7 +191,11 @@ def _grow(
     limits: tuple[int, int],
     stop_flag: Ints,
 ) -> tuple[int, int, int]:
-    """Split the nodes on the stack. `progress` counts those, all the nodes, and the levels."""
+    """Split the nodes on the stack. `progress` counts those, all the nodes, and the levels.
+
+    Returns early when the branch runs out of room, and can be called again with a larger one.
+    """
+    rows, cells, scratch, branch = unowned((rows, cells, scratch, branch))
     nodes, counts, listed = branch
     tally, levels = scratch.tally, scratch.levels
     runs = levels.runs
@@ -210,7 +216,7 @@ def _grow(
         node["feature"] = LEAF
         if class_count < 2 or node["depth"] == depth_limit:
             continue
-        if stop - start < defer_below and (stop - start) * len(rows.entries) > 1000:
+        if defer_below // 200 < stop - start < defer_below:
             node["feature"] = _DEFERRED
             continue
         feature, place, missing_left = best_split(rows, start, stop, scratch, class_count, 0.0)
@@ -253,7 +259,7 @@ def _divide(
         np.int64(node["start"]),
         np.int64(node["stop"]),
     )
-    left_size = side_size(runs, run_count, True)
+    left_size = side_size(runs, run_count, np.bool_(True))
     # Only the smaller child's rows are counted and marked. They move to the end of the span.
     is_left = 2 * left_size < stop - start
     small, large = node["left"] + 1 - is_left, node["left"] + is_left

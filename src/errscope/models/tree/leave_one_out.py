@@ -5,6 +5,7 @@ together for as long as their paths hold the same training rows, which most of t
 """
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ from errscope.models.tree.model import TreeModel, cheapest_class
 from errscope.models.tree.search import Scratch, new_scratch
 from errscope.models.tree.structure import Cells, find_leaves, lineage, read_only
 from errscope.models.tree.thresholds import first_missing, lay_out_cut
+from errscope.models.tree.unowned import unowned
 from errscope.models.tree.without_row import Choices, choose_splits, levels_without, split_parts
 
 _ROWS_PER_BATCH = 4_000
@@ -83,7 +85,7 @@ def leave_one_out(problem: Problem, whole: TreeModel, max_depth: int) -> Ints:
     threads = min(thread_count(), row_count)
     batch_count = threads * (1 if threads == 1 else min(1 + row_count // _ROWS_PER_BATCH, 4))
     map_threads(follow, np.array_split(_from_left_to_right(whole, data.inputs.values), batch_count))
-    for above, below in zip(predictions, predictions[1:], strict=False):
+    for above, below in pairwise(predictions):
         np.copyto(below, above, where=below < 0)
     return predictions
 
@@ -109,6 +111,7 @@ def _follow(
     groups: Ints,
     stop_flag: Ints,
 ) -> None:
+    rows, cells, scratch, choices, held = unowned((rows, cells, scratch, choices, held))
     runs, totals = scratch.levels.runs, scratch.tally.totals
     waiting = 1
     while waiting and not is_raised(stop_flag):
@@ -117,7 +120,7 @@ def _follow(
         first, depth, target = group["first"], group["depth"], group["target"]
         parent, guide = (group["start"], group["stop"]), held[first]
         if depth == 0:
-            feature, is_left = np.int64(0), True
+            feature, is_left = np.int64(0), np.bool_(True)
             run_count = lay_out_cut(runs, parent[0], parent[1], parent[1], parent[1], is_left)
         else:
             feature, is_left = choices.splits[guide] >> 33, choices.children[guide] & 1 == 1

@@ -8,8 +8,10 @@ import numpy as np
 from errscope.arrays import Bools, Floats
 from errscope.execution.jit import subkernel
 from errscope.models.tree.categories import Levels, best_levels, new_levels, tabulate
-from errscope.models.tree.gini import Rows, Tally, at, is_constant
+from errscope.models.tree.gini import Rows, Tally, at, is_constant, score_of
 from errscope.models.tree.thresholds import Found, begin_scan, first_missing, scan
+
+_PADDING = 8  # keeps the counts of two threads out of one cache line
 
 
 class Scratch(NamedTuple):
@@ -25,7 +27,7 @@ class Scratch(NamedTuple):
 def new_scratch(rows: Rows, node_size: int) -> Scratch:
     class_count = len(rows.class_weights)
     return Scratch(
-        Tally(*np.zeros((3, class_count), np.int64)),
+        Tally(*(np.zeros(class_count + _PADDING, np.int64)[:class_count] for _ in range(4))),
         new_levels(rows.level_counts, class_count),
         Found(np.empty(node_size, np.int64), np.empty(node_size)),
         np.empty(len(rows.entries)),
@@ -45,7 +47,16 @@ def best_split(
     """
     tally, levels, found = scratch.tally, scratch.levels, scratch.found
     best, best_of_numbers, split = -math.inf, 0.0, (-1, 0, False)
+    perfect = math.inf
+    if class_count == 2 and slack == 0:
+        tally.left[tally.present[0]], tally.left[tally.present[1]] = (
+            tally.totals[tally.present[0]],
+            0,
+        )
+        perfect = score_of(tally, class_count, rows.class_weights)
     for feature in range(len(rows.entries)):
+        if best == perfect:
+            break
         score, place, side = -math.inf, 0, False
         if is_constant(rows, feature, start, stop):
             pass
@@ -55,9 +66,10 @@ def best_split(
         else:
             for direction in range(1 + (first_missing(rows, feature, start, stop) < stop)):
                 missing_left = direction == 1
-                column = begin_scan(rows, feature, start, stop, tally, class_count, missing_left)
+                end = begin_scan(rows, feature, start, stop, tally, class_count, missing_left)
+                column = rows.entries[feature, start:end]
                 bar = max(best_of_numbers - slack, score, 0.0)
-                count = scan(rows, column, tally, class_count, bar, True, found)
+                count = scan(rows, column, tally, class_count, bar, np.bool_(True), found)
                 if count and found.scores[at(count - 1)] > score:
                     score, side = found.scores[at(count - 1)], missing_left
                     place = start + found.places[at(count - 1)]

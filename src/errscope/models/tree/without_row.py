@@ -122,7 +122,8 @@ def _try_number(
         tally.totals[label] -= 1
         for case in range(4 if has_missing else 2):
             missing_left, on_right = case >= 2, case % 2 == 0
-            column = begin_scan(rows, feature, start, stop, tally, class_count, missing_left)
+            end = begin_scan(rows, feature, start, stop, tally, class_count, missing_left)
+            column = rows.entries[feature, start:end]
             tally.left[label] -= not on_right
             count = scan(rows, column, tally, class_count, bar, on_right, found)
             for position in range(first, last if count else first):
