@@ -1,0 +1,154 @@
+"""The floor of a table: what a stack of models reaches, less what it still has to learn."""
+
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from errscope.arrays import Floats, Ints
+from errscope.diagnosis.floor.brackets import textbook_brackets
+from errscope.diagnosis.floor.counting import count_cells
+from errscope.diagnosis.floor.measures import Reach, measure, suspects_among
+from errscope.diagnosis.floor.results import Floor, Member
+from errscope.errors import InputError
+from errscope.models.ensemble.pool import Pool
+from errscope.models.family import Fold
+from errscope.results import Estimate
+from errscope.selection.evaluation import OUT_OF_TIME, Evaluator, HeldOut, Trial, Unfinished
+from errscope.selection.splits import make_folds, units_of
+from errscope.selection.stacking import Stack, opinions_of, score_ensemble, voices_of
+
+_Z = 1.96
+
+
+def estimate_floor(
+    evaluator: Evaluator, *, brackets: bool = False, suspects: int = 20
+) -> Floor | None:
+    """Reuses whatever the evaluator has scored. None if its time ran out."""
+    with threadpool_limits(1):
+        found = _by_counting(evaluator) or _by_stacking(evaluator)
+        if found is None:
+            return None
+        floor, rows, shares = found
+        return replace(
+            floor,
+            brackets=textbook_brackets(evaluator.problem) if brackets else (),
+            suspects=suspects_among(evaluator.problem.data, rows, shares, suspects),
+            notes=(*_notes(evaluator, floor, brackets), *floor.notes),
+        )
+
+
+def extrapolate(full: Reach, half: Reach | None) -> Estimate:
+    """From the stack's error to the floor. What doubling the rows gained hints at what is left."""
+    fall = max(half.level - full.level, 0) if half else 0
+    estimate = full.level - min(0.6 * fall, 0.15 * full.level)
+    low = estimate - _Z * full.standard_error - fall
+    return Estimate(estimate, max(low, 0.0), full.level + _Z * full.standard_error)
+
+
+def _by_counting(evaluator: Evaluator) -> tuple[Floor, Ints, Floats] | None:
+    if (counted := count_cells(evaluator)) is None:
+        return None
+    reach = measure(evaluator, counted.rows, counted.shares)
+    # The rule errs too little on the rows that made it, and about as much too much on others.
+    least, most = sorted((counted.fitted_error, reach.error))
+    margin = _Z * reach.standard_error
+    if most - least > 2 * margin:
+        return None
+    figure = Estimate((least + most) / 2, max(least - margin, 0.0), most + margin)
+    return replace(_floor(evaluator, figure, reach), method="count"), counted.rows, counted.shares
+
+
+def _by_stacking(evaluator: Evaluator) -> tuple[Floor, Ints, Floats] | None:
+    stack = score_ensemble(evaluator)
+    if isinstance(stack, Unfinished):
+        if stack.reason == OUT_OF_TIME:
+            return None
+        raise InputError(f"The floor cannot be estimated, since {stack.reason}; check the table.")
+    full, half = (
+        measure(evaluator, stack.rows, stack.probabilities[0]),
+        _with_half(evaluator, stack),
+    )
+    floor = replace(
+        _floor(evaluator, extrapolate(full, half), full),
+        reached_with_half=half and half.error,
+        still_falling=bool(
+            half and half.level - full.level > max(full.standard_error, 0.02 * full.level)
+        ),
+        members=_members(evaluator, stack),
+        notes=tuple(f"The stack lacks {out.family.title}: {out.reason}." for out in stack.absent),
+    )
+    return floor, stack.rows, stack.probabilities[0]
+
+
+def _floor(evaluator: Evaluator, figure: Estimate, reach: Reach) -> Floor:
+    data, loss = evaluator.problem.data, evaluator.problem.loss
+    # No floor lies above the error of the best constant guess on the same rows.
+    ceiling = reach.baseline + _Z * reach.standard_error
+    estimate = min(figure.estimate, reach.baseline)
+    low, high = min(figure.low, estimate), min(figure.high, ceiling)
+    return Floor(estimate, low, high, "stack", len(data), loss.kind, reach.baseline, reach.error)
+
+
+def _with_half(evaluator: Evaluator, stack: Stack) -> Reach | None:
+    """The same families, trained on half as many rows and pooled afresh."""
+    folds = _halved_folds(evaluator)
+    trials = [Trial(family, folds=folds) for family in stack.family.families]
+    outcomes = evaluator.evaluate(trials, "Stacking on half the rows")
+    members = [
+        outcome for outcome in outcomes if isinstance(outcome, HeldOut) and not outcome.failures
+    ]
+    if len(members) < len(trials):
+        return None
+    opinions, rows = opinions_of(members), members[0].rows
+    pool = Pool.fit(opinions, evaluator.problem.data.labels[rows])
+    return measure(evaluator, rows, pool.combine(opinions))
+
+
+def _halved_folds(evaluator: Evaluator) -> list[Fold]:
+    data, folds = evaluator.problem.data, list(evaluator.folds)
+    sizes = [len(fold.train) / 2 for fold in folds]
+    if data.times is None and sum(len(fold.held_out) for fold in folds) >= len(data):
+        folds = make_folds(data, 2, evaluator.problem.seed + 1)  # two fits reach every row
+        sizes = [float(np.mean(sizes))] * 2
+    units = units_of(data)
+    turns = np.random.default_rng(evaluator.problem.seed).permutation(units.max() + 1)[units]
+    return [
+        Fold(train[turns[train] <= np.quantile(turns[train], min(size / len(train), 1))], held_out)
+        for (train, held_out), size in zip(folds, sizes, strict=True)
+    ]
+
+
+def _members(evaluator: Evaluator, stack: Stack) -> tuple[Member, ...]:
+    problem, pool = evaluator.problem, stack.family.pool
+    assert pool is not None
+    loss, labels = evaluator.loss_on(stack.rows), problem.data.labels[stack.rows]
+    heard, total = stack.family.voices, sum(pool.weights) or 1.0
+    members = [
+        Member(
+            voice.rung(problem).label,
+            loss.mean(labels, problem.loss.decide(opinion)),
+            pool.weights[heard.index(voice)] / total if voice in heard else 0.0,
+        )
+        for voice, opinion in zip(voices_of(stack.members), opinions_of(stack.members), strict=True)
+    ]
+    return tuple(sorted(members, key=lambda member: (-member.weight, member.error)))
+
+
+def _notes(evaluator: Evaluator, floor: Floor, brackets: bool) -> list[str]:
+    stacked = floor.method == "stack"
+    notes = {
+        "The low end is an estimate, not a bound: a pattern that no model finds in this many "
+        "rows looks like noise.": stacked,
+        "The models were still improving with more rows, so the range is wider below.": floor.still_falling,
+        "The models were not tried on fewer rows, so the range ignores what more rows would "
+        "gain.": stacked and floor.reached_with_half is None,
+        "No model clearly beat the best constant guess: either these columns say little about "
+        "the label, or they say it in a way that needs far more rows.": stacked
+        and floor.high >= floor.baseline,
+        "Rows were predicted from earlier ones, so drift over time counts as noise.": evaluator.problem.data.times
+        is not None,
+        "The textbook brackets hold for the zero-one loss only, and are left out.": brackets
+        and floor.loss != "zero-one",
+    }
+    return [note for note, applies in notes.items() if applies]

@@ -1,0 +1,207 @@
+"""A small variational neural network. Its weights' own uncertainty regularizes it."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg  # noqa: F401 - numba calls this BLAS, which must be loaded to be limited
+from scipy.special import softmax
+
+from errscope.arrays import Floats, Ints
+from errscope.execution.jit import kernel
+from errscope.execution.threads import check_stopped
+from errscope.models.ensemble.basis import Training
+
+O = dict(
+    batch=64,
+    stages=20,
+    rate=0.02,
+    temp=1.0,
+    warm=4,
+    unit=False,
+    flip=True,
+    gain=1.0,
+    draws=4,
+    cap=1.0,
+)
+_ONE, _HALF = np.float32(1), np.float32(0.5)
+_BEND = np.float32(1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Draws of each layer's weights. The last unit that feeds a layer is a constant."""
+
+    first: Floats
+    second: Floats
+    last: Floats
+    flip_rate: Floats  # the share of labels that look drawn at random
+
+    def probabilities(self, columns: Floats) -> Floats:
+        units = _inputs(columns)
+        for weights in (self.first, self.second):
+            sums = units @ weights
+            units = sums * (_HALF + _HALF * sums / np.sqrt(_BEND + sums * sums))
+            units[..., -1] = 1
+        shares = softmax(units @ self.last, axis=-1).mean(axis=0)
+        return np.asarray((1 - self.flip_rate) * shares + self.flip_rate / shares.shape[1])
+
+
+class _Weights(NamedTuple):
+    """Flat over all layers. `drawn` and `gradient` are also seen layer by layer."""
+
+    mean: Floats
+    prior: Floats  # precision, per training row
+    curvature: Floats
+    momentum: Floats
+    drawn: Floats
+    gradient: Floats
+
+
+class _Layers(NamedTuple):
+    weights: tuple[Floats, ...]
+    gradients: tuple[Floats, ...]
+    units: tuple[Floats, ...]  # batch × width, from the inputs to the outputs
+    slopes: tuple[Floats, ...]
+    errors: tuple[Floats, ...]
+
+
+def fit_network(training: Training, width: int, steps: int, random: np.random.Generator) -> Network:
+    inputs, rows, classes = _inputs(training.columns), len(training.labels), training.class_count
+    widths = (inputs.shape[1], width, width, classes)
+    shapes = list(pairwise(widths))
+    ends = np.cumsum([fan_in * fan_out for fan_in, fan_out in shapes])
+
+    def by_layer(flat: Floats) -> tuple[Floats, ...]:
+        return tuple(map(np.reshape, np.split(flat, ends[:-1]), shapes))
+
+    def buffers() -> tuple[Floats, ...]:
+        return tuple(np.zeros((O["batch"], count), np.float32) for count in widths)
+
+    state = _Weights(*np.zeros((6, ends[-1]), np.float32))
+    layers = _Layers(
+        by_layer(state.drawn), by_layer(state.gradient), buffers(), buffers(), buffers()
+    )
+    for mean, prior in zip(by_layer(state.mean), by_layer(state.prior), strict=True):
+        mean[:] = random.normal(0, O["gain"] * len(mean) ** -0.5, mean.shape)
+        prior[:] = 1 / rows
+    state.curvature[:] = 0.02
+    noise = random.standard_normal(ends[-1] + 8192, np.float32)
+    labels, flip_rate = training.labels.astype(np.int32), 0.02 * O["flip"]
+    for stage in range(O["stages"]):
+        check_stopped()
+        done = stage / O["stages"]
+        batches = random.integers(rows, size=(steps // O["stages"], O["batch"]))
+        offsets = random.integers(8192, size=len(batches))
+        spread = np.float32((O["temp"] / rows) ** 0.5 * min((stage + 1) / O["warm"], 1) ** 2)
+        rate = np.float32(O["rate"] * min(1, 2 * (1 - done)) * min(1, 32 / width) ** 0.5)
+        flip_rate = _descend(
+            inputs, labels, batches, state, layers, noise, offsets, rate, spread, flip_rate
+        )
+        variances = spread**2 / (state.curvature + state.prior)
+        if stage >= O["warm"]:
+            squares = by_layer(state.mean**2 + variances)
+            for depth, (square, prior) in enumerate(
+                zip(squares, by_layer(state.prior), strict=True)
+            ):
+                # Each input has a prior of its own, so idle ones fade.
+                size = (
+                    square.mean(axis=1, keepdims=True) if depth == 0 or O["unit"] else square.mean()
+                )
+                prior[:] = O["temp"] / rows / size
+    jitter = (
+        np.sqrt(variances)
+        * random.standard_normal((O["draws"] // 2, ends[-1]), np.float32)
+        * O["cap"]
+    )
+    draws = map(by_layer, state.mean + np.vstack([jitter, -jitter]))
+    first, second, last = map(np.stack, zip(*draws, strict=True))
+    return Network(first, second, last, np.array(flip_rate, np.float32))
+
+
+def _inputs(columns: Floats) -> Floats:
+    """With far values drawn in, and a constant."""
+    inputs = np.ones((len(columns), columns.shape[1] + 1), np.float32)
+    inputs[:, :-1] = 3 * np.arcsinh(columns / 3)
+    return inputs
+
+
+@kernel
+def _descend(
+    inputs: Floats,
+    labels: Ints,
+    batches: Ints,
+    state: _Weights,
+    layers: _Layers,
+    noise: Floats,
+    offsets: Ints,
+    rate: np.float32,
+    spread: np.float32,
+    flip_rate: float,
+) -> float:
+    """Adam at weights drawn around their means. Returns a better estimate of the flip rate."""
+    mean, prior, curvature, momentum, drawn, gradient = state
+    weights, gradients, units, slopes, errors = layers
+    size, depth = batches.shape[1], len(weights)
+    share = np.float32(1 / size)
+    flipped = 0.0
+    for step in range(len(batches)):
+        shifted = noise[offsets[step] :]
+        for at in range(len(mean)):
+            drawn[at] = mean[at] + spread * shifted[at] / np.sqrt(curvature[at] + prior[at])
+        batch = units[0]
+        for row in range(size):
+            source = inputs[batches[step, row]]
+            for column in range(len(source)):
+                batch[row, column] = source[column]
+
+        for layer in range(1, depth + 1):
+            unit, slope = units[layer], slopes[layer]
+            np.dot(units[layer - 1], weights[layer - 1], unit)
+            if layer == depth:
+                break
+            for row in range(size):
+                for column in range(unit.shape[1]):
+                    total = unit[row, column]
+                    inverse = _ONE / np.sqrt(_BEND + total * total)
+                    gate = _HALF + _HALF * total * inverse
+                    unit[row, column] = total * gate
+                    slope[row, column] = gate + _HALF * _BEND * total * inverse * inverse * inverse
+                unit[row, -1], slope[row, -1] = 1, 0
+
+        outputs, error = units[depth], errors[depth]
+        classes = outputs.shape[1]
+        for row in range(size):
+            top, total = outputs[row, 0], np.float32(0)
+            for column in range(classes):
+                top = max(top, outputs[row, column])
+            for column in range(classes):
+                error[row, column] = np.exp(max(outputs[row, column] - top, np.float32(-30)))
+                total += error[row, column]
+            label = labels[batches[step, row]]
+            honest = (1 - flip_rate) * error[row, label] / total
+            trust = honest / (honest + flip_rate / classes)  # that this label was not flipped
+            flipped += 1 - trust
+            error[row, label] -= total
+            for column in range(classes):
+                error[row, column] *= trust / total
+
+        for layer in range(depth - 1, -1, -1):
+            np.dot(units[layer].T, errors[layer + 1], gradients[layer])
+            if layer:
+                error, slope = errors[layer], slopes[layer]
+                np.dot(errors[layer + 1], weights[layer].T, error)
+                for row in range(size):
+                    for column in range(error.shape[1]):
+                        error[row, column] *= slope[row, column]
+
+        for at in range(len(mean)):
+            # A batch's squared gradient, over its size, estimates one row's Fisher information.
+            pull = gradient[at] * share
+            curvature[at] += np.float32(0.01) * (
+                pull * gradient[at] + np.float32(1e-8) - curvature[at]
+            )
+            momentum[at] += np.float32(0.1) * (pull + prior[at] * mean[at] - momentum[at])
+            mean[at] -= rate * momentum[at] / (np.sqrt(curvature[at] * share) + prior[at])
+    return flipped / batches.size

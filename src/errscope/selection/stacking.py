@@ -1,0 +1,130 @@
+"""Pool the held-out probabilities of several families into one ensemble, and score that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from errscope.arrays import Floats, Ints
+from errscope.models.boosting import BoostingFamily
+from errscope.models.ensemble.family import EnsembleFamily, Voice
+from errscope.models.ensemble.pool import Pool
+from errscope.models.family import Family
+from errscope.models.linear import LinearFamily
+from errscope.models.neighbors import NeighborsFamily
+from errscope.selection.evaluation import OUT_OF_TIME, Evaluator, HeldOut, Trial, Unfinished
+from errscope.selection.splits import units_of
+from errscope.tables.dataset import Dataset
+
+_POOL_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stack(HeldOut):
+    """The ensemble's outcome. No row's prediction depends on its own label, even through a weight."""
+
+    family: EnsembleFamily
+    probabilities: Floats
+    members: Sequence[HeldOut] = field(repr=False)
+    complete: bool  # whether the stack's own members were asked too
+    absent: Sequence[Unfinished] = ()
+
+
+def score_ensemble(evaluator: Evaluator, extra_members: bool = True) -> Stack | Unfinished:
+    """Stack what the evaluator has scored and, with `extra_members`, whatever else should help."""
+    for done in evaluator.finished:
+        if isinstance(done, Stack) and done.complete >= extra_members:
+            return done
+    outcomes = evaluator.evaluate(_trials(evaluator), "Stacking models") if extra_members else []
+    absent = [outcome for outcome in outcomes if isinstance(outcome, Unfinished)]
+    if any(outcome.reason == OUT_OF_TIME for outcome in absent):
+        return Unfinished(EnsembleFamily(), OUT_OF_TIME)
+    scored = dict.fromkeys([*evaluator.finished, *(o for o in outcomes if isinstance(o, HeldOut))])
+    members = [done for done in scored if _can_be_pooled(done)]
+    if not members:
+        return Unfinished(EnsembleFamily(), "no other family gave probabilities to pool")
+
+    problem, rows = evaluator.problem, members[0].rows
+    opinions, labels = opinions_of(members), problem.data.labels[rows]
+    with threadpool_limits(1):
+        pool = Pool.fit(opinions, labels)
+        shares = _cross_fitted(opinions, labels, _pool_folds(problem.data, rows))
+    heard = np.flatnonzero(pool.weights) if any(pool.weights) else [0]
+    voices = voices_of(members)
+    family = EnsembleFamily(
+        tuple(voices[at] for at in heard),
+        replace(pool, weights=tuple(pool.weights[at] for at in heard)),
+    )
+    predictions = problem.loss.decide(shares)
+    stack = Stack(
+        family=family,
+        rungs=family.rungs(problem),
+        rows=rows,
+        predictions=predictions[None],
+        errors=np.array([evaluator.loss_on(rows).mean(labels, predictions)]),
+        training_errors=np.full((len(evaluator.folds), 1), np.nan),
+        probabilities=shares[None],
+        lower_bounds=None,
+        members=members,
+        complete=extra_members,
+        absent=absent,
+    )
+    evaluator.finished.append(stack)
+    return stack
+
+
+def opinions_of(members: Sequence[HeldOut]) -> Floats:
+    """Voices × rows × classes."""
+    return np.concatenate([np.asarray(member.probabilities, np.float32) for member in members])
+
+
+def voices_of(members: Sequence[HeldOut]) -> list[Voice]:
+    return [Voice(m.family, at) for m in members for at in range(len(np.asarray(m.probabilities)))]
+
+
+def _trials(evaluator: Evaluator) -> list[Trial]:
+    """Our own members, and each standard family that is not scored yet and is worth its time."""
+    from errscope.models.ensemble.panel import (
+        PanelFamily,
+    )  # a quick stack needs none of its kernels
+
+    problem, rows = evaluator.problem, len(evaluator.folds[-1].train)
+    allowance = max(PanelFamily().seconds(problem, rows), 0.2)
+    scored = {done.family.name for done in evaluator.finished}
+    standard: list[tuple[Family, float]] = [
+        (BoostingFamily(), 12),
+        (LinearFamily(), 2),
+        (NeighborsFamily(), 2),
+    ]
+    # Naming the folds keeps the panel, which is nobody's candidate, out of `finished`.
+    return [Trial(PanelFamily(), folds=evaluator.folds)] + [
+        Trial(family)
+        for family, worth in standard
+        if family.name not in scored
+        and not family.obstacle(problem)
+        and family.seconds(problem, rows) <= worth * allowance
+    ]
+
+
+def _can_be_pooled(scored: HeldOut) -> bool:
+    if scored.probabilities is None or scored.failures or isinstance(scored, Stack):
+        return False
+    return bool(len(scored.probabilities) and np.isfinite(scored.probabilities).all())
+
+
+def _pool_folds(data: Dataset, rows: Ints) -> Ints:
+    """Which rows are set aside together while weights are fitted: whole groups, or whole periods."""
+    if data.times is not None:
+        return np.arange(len(rows)) * _POOL_FOLDS // len(rows)
+    units = np.unique(units_of(data)[rows], return_inverse=True)[1]
+    return np.random.default_rng(0).permutation(units.max() + 1)[units] % _POOL_FOLDS
+
+
+def _cross_fitted(opinions: Floats, labels: Ints, folds: Ints) -> Floats:
+    shares = opinions.mean(axis=0)  # stands only where there are no other rows to learn from
+    for fold in np.unique(folds):
+        if (others := folds != fold).any():
+            pool = Pool.fit(opinions[:, others], labels[others])
+            shares[~others] = pool.combine(opinions[:, ~others])
+    return shares
