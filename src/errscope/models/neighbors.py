@@ -224,9 +224,9 @@ def _search(
             for at in range(min(len(sums), row_count - block * len(sums))):
                 distance = sums[at]
                 if distance < furthest:
-                    place = np.uint64(last)
-                    while place > 0 and kept[before := place - np.uint64(1)] > distance:
-                        kept[place], rows[place] = kept[before], rows[before]
-                        place = before
+                    place = last
+                    while place > 0 and kept[place - 1] > distance:
+                        kept[place], rows[place] = kept[place - 1], rows[place - 1]
+                        place -= 1
                     kept[place], rows[place] = distance, block * len(sums) + at
                     furthest = kept[last]

@@ -26,10 +26,11 @@ _MODELS = {
     "intervals": "intervals.model:IntervalModel",
     "tree": "tree.model:TreeModel",
     "linear": "linear:LinearModel",
-    "optimal-linear": "optimal_linear.model:OptimalLinearModel",
+    "optimal-linear": "optimal_linear.model:HyperplaneModel",
     "knn": "neighbors:NeighborsModel",
     "boosting": "boosting:BoostingModel",
     "ensemble": "ensemble.model:EnsembleModel",
+    "panel": "ensemble.panel:PanelModel",
     "user": "user:UserModel",
 }
 

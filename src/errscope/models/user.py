@@ -27,6 +27,7 @@ from errscope.models.family import (
     Scores,
     failure_reason,
 )
+from errscope.models.finite import FiniteClassifier
 from errscope.models.preparation import Preparation, spread_over
 from errscope.tables.dataset import Inputs
 
@@ -148,7 +149,9 @@ class UserFamily(Family):
 
     def log_size(self, problem: Problem, rung: Rung) -> float | None:
         estimator = self._estimator_at(rung)
-        return getattr(estimator, "log_size", None) if isinstance(estimator, Estimator) else None
+        if isinstance(estimator, FiniteClassifier) and problem.loss.kind == "zero-one":
+            return math.log(max(len(estimator.hypotheses), 1))
+        return None
 
     def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
         data, sample = problem.data, spread_over(fold.train, _TRAINING_ERROR_ROWS)
