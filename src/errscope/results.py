@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from types import ModuleType
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,11 +32,26 @@ class Result:
         """The result's main table."""
         return cast("pl.DataFrame", _views().to_frame(self))
 
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON's values. A fitted model that it holds is left out."""
+        import msgspec
+
+        plain = {name: value for name, value in vars(self).items() if not _is_model(value)}
+        return dict(msgspec.to_builtins(plain))
+
+    def to_html(self) -> str:
+        """A whole page that needs no network and no JavaScript."""
+        return cast(str, _views().to_page(self))
+
     def __str__(self) -> str:
         return cast(str, _views().to_text(self))
 
     def _repr_html_(self) -> str:
         return cast(str, _views().to_html(self))
+
+
+def _is_model(value: object) -> bool:
+    return hasattr(value, "predict")
 
 
 def _views() -> ModuleType:

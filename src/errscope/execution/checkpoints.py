@@ -25,7 +25,7 @@ class Checkpoints:
         self._shared: tuple[Any, str | None] = (None, None)
 
     def key(self, shared: Any, task: object) -> str | None:
-        """None for what cannot be hashed, such as a pipeline with a lambda: it is just run again."""
+        """None for what cannot be hashed, such as a pipeline with a lambda: it runs again."""
         if self._shared[0] is not shared:
             self._shared = (shared, _digest(shared))
         return self._shared[1] and _digest((__version__, self._shared[1], task))
