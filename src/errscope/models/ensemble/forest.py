@@ -15,7 +15,9 @@ from errscope.execution.jit import inlined, kernel
 from errscope.execution.threads import check_stopped
 from errscope.models.ensemble.basis import Training
 
-T = dict(passes=4, jitter=0.3, patience=1, price=4.0, heat=0.5)
+_TREES = 8
+_PASSES = 6
+_SPLIT_PRICE = 5.0  # in nats, for a cut's place; naming its column costs more
 _RANKS = 4096  # cuts are refined among this many places
 _SHIFT = 7  # and first found among those that are left when these bits are dropped
 _BINS = _RANKS >> _SHIFT
@@ -82,9 +84,7 @@ class _Search(NamedTuple):
     gains: Floats
 
 
-def fit_forest(
-    training: Training, favoured: Ints, trees: int, random: np.random.Generator
-) -> Forest:
+def fit_forest(training: Training, favoured: Ints, random: np.random.Generator) -> Forest:
     """Half of the trees start on the `favoured` columns alone, which may matter only together."""
     rows, width = training.columns.shape
     classes = training.class_count
@@ -104,19 +104,17 @@ def fit_forest(
         np.zeros((_BINS, classes), np.int64),
         np.zeros(_RANKS),
     )
-    price = T["price"] + np.log(width)
+    price = _SPLIT_PRICE + np.log(width)
     grown = []
-    for number in range(trees):
+    for number in range(_TREES):
         check_stopped()
         old, new = _Tree.empty(classes), _Tree.empty(classes)
-        for done in range(T["passes"]):
-            narrow = len(favoured) and number % 2 == 0 and done < T["passes"] - 2
+        for done in range(_PASSES):
+            narrow = len(favoured) and number % 2 == 0 and done < _PASSES - 2
             columns = favoured if narrow else np.arange(width)
-            columns = columns[:0] if done == T["passes"] - 1 else columns
-            tastes = random.lognormal(0, T["jitter"], _NODES + width)
-            size = _regrow(
-                search, old, new, columns, tastes, price, T["patience"] + (1 if narrow else 0)
-            )
+            columns = columns[:0] if done == _PASSES - 1 else columns
+            tastes = random.lognormal(0, 0.3, _NODES + width)
+            size = _regrow(search, old, new, columns, tastes, price, 2 if narrow else 0)
             old, new = new, old
         grown.append(_Tree._make(field[:size] for field in old))
     return _assemble(grown, ascending, edges)
@@ -125,7 +123,7 @@ def fit_forest(
 def _assemble(trees: list[_Tree], ascending: Floats, edges: Floats) -> Forest:
     evidence = np.array([tree.evidence[0] for tree in trees])
     # Tempered: these are a few good trees, not draws from the posterior.
-    weights = softmax(evidence / (2 + T["heat"] * (evidence.max() - np.median(evidence))))
+    weights = softmax(evidence / (2 + 0.5 * (evidence.max() - np.median(evidence))))
     trees = [tree for tree, weight in zip(trees, weights, strict=True) if weight > 0.01]
     weights = weights[weights > 0.01]
     sizes = [len(tree.left) for tree in trees]
@@ -153,7 +151,7 @@ def _regrow(
     price: float,
     patience: int,
 ) -> int:
-    """Copy `old` to `new`, moving its cuts and splitting its leaves, then prune. Returns its size."""
+    """Copy `old` to `new`, move its cuts, split its leaves and prune it. Returns its size."""
     order, classes = search.order, new.counts.shape[1]
     new.origin[0], new.start[0], new.stop[0], new.depth[0], new.failures[0] = 0, 0, len(order), 0, 0
     node, size = 0, 1

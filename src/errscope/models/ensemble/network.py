@@ -13,20 +13,13 @@ from errscope.execution.jit import kernel
 from errscope.execution.threads import check_stopped
 from errscope.models.ensemble.basis import Training
 
-O = dict(
-    batch=64,
-    stages=20,
-    rate=0.02,
-    temp=1.0,
-    warm=4,
-    unit=False,
-    flip=True,
-    gain=1.0,
-    draws=4,
-    cap=1.0,
-)
+_BATCH = 64
+_STAGES = 20  # the priors and the flip rate are learned again after each
+_WARM_STAGES = 4  # before them, noise would drown what the network has yet to find
+_RATE = 0.02
+_TEMPERATURE = 0.3  # a mean-field posterior at its full width prunes useful units
+_NOISE_OFFSETS = 8192
 _ONE, _HALF = np.float32(1), np.float32(0.5)
-_BEND = np.float32(1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +35,7 @@ class Network:
         units = _inputs(columns)
         for weights in (self.first, self.second):
             sums = units @ weights
-            units = sums * (_HALF + _HALF * sums / np.sqrt(_BEND + sums * sums))
+            units = sums * (_HALF + _HALF * sums / np.sqrt(_ONE + sums * sums))
             units[..., -1] = 1
         shares = softmax(units @ self.last, axis=-1).mean(axis=0)
         return np.asarray((1 - self.flip_rate) * shares + self.flip_rate / shares.shape[1])
@@ -77,44 +70,35 @@ def fit_network(training: Training, width: int, steps: int, random: np.random.Ge
         return tuple(map(np.reshape, np.split(flat, ends[:-1]), shapes))
 
     def buffers() -> tuple[Floats, ...]:
-        return tuple(np.zeros((O["batch"], count), np.float32) for count in widths)
+        return tuple(np.zeros((_BATCH, count), np.float32) for count in widths)
 
     state = _Weights(*np.zeros((6, ends[-1]), np.float32))
     layers = _Layers(
         by_layer(state.drawn), by_layer(state.gradient), buffers(), buffers(), buffers()
     )
     for mean, prior in zip(by_layer(state.mean), by_layer(state.prior), strict=True):
-        mean[:] = random.normal(0, O["gain"] * len(mean) ** -0.5, mean.shape)
+        mean[:] = random.normal(0, len(mean) ** -0.5, mean.shape)
         prior[:] = 1 / rows
     state.curvature[:] = 0.02
-    noise = random.standard_normal(ends[-1] + 8192, np.float32)
-    labels, flip_rate = training.labels.astype(np.int32), 0.02 * O["flip"]
-    for stage in range(O["stages"]):
+    noise = random.standard_normal(ends[-1] + _NOISE_OFFSETS, np.float32)
+    labels, flip_rate = training.labels.astype(np.int32), 0.02
+    for stage in range(_STAGES):
         check_stopped()
-        done = stage / O["stages"]
-        batches = random.integers(rows, size=(steps // O["stages"], O["batch"]))
-        offsets = random.integers(8192, size=len(batches))
-        spread = np.float32((O["temp"] / rows) ** 0.5 * min((stage + 1) / O["warm"], 1) ** 2)
-        rate = np.float32(O["rate"] * min(1, 2 * (1 - done)) * min(1, 32 / width) ** 0.5)
+        done = stage / _STAGES
+        batches = random.integers(rows, size=(steps // _STAGES, _BATCH))
+        offsets = random.integers(_NOISE_OFFSETS, size=len(batches))
+        spread = np.float32((_TEMPERATURE / rows) ** 0.5 * min((stage + 1) / _WARM_STAGES, 1) ** 2)
+        rate = np.float32(_RATE * min(1, 2 * (1 - done)) * min(1, 32 / width) ** 0.5)
         flip_rate = _descend(
             inputs, labels, batches, state, layers, noise, offsets, rate, spread, flip_rate
         )
         variances = spread**2 / (state.curvature + state.prior)
-        if stage >= O["warm"]:
+        if stage >= _WARM_STAGES:
             squares = by_layer(state.mean**2 + variances)
-            for depth, (square, prior) in enumerate(
-                zip(squares, by_layer(state.prior), strict=True)
-            ):
-                # Each input has a prior of its own, so idle ones fade.
-                size = (
-                    square.mean(axis=1, keepdims=True) if depth == 0 or O["unit"] else square.mean()
-                )
-                prior[:] = O["temp"] / rows / size
-    jitter = (
-        np.sqrt(variances)
-        * random.standard_normal((O["draws"] // 2, ends[-1]), np.float32)
-        * O["cap"]
-    )
+            for square, prior in zip(squares, by_layer(state.prior), strict=True):
+                # Each input and unit has a prior of its own, so idle ones fade.
+                prior[:] = _TEMPERATURE / rows / square.mean(axis=1, keepdims=True)
+    jitter = np.sqrt(variances) / 2 * random.standard_normal((2, ends[-1]), np.float32)
     draws = map(by_layer, state.mean + np.vstack([jitter, -jitter]))
     first, second, last = map(np.stack, zip(*draws, strict=True))
     return Network(first, second, last, np.array(flip_rate, np.float32))
@@ -164,10 +148,10 @@ def _descend(
             for row in range(size):
                 for column in range(unit.shape[1]):
                     total = unit[row, column]
-                    inverse = _ONE / np.sqrt(_BEND + total * total)
+                    inverse = _ONE / np.sqrt(_ONE + total * total)
                     gate = _HALF + _HALF * total * inverse
                     unit[row, column] = total * gate
-                    slope[row, column] = gate + _HALF * _BEND * total * inverse * inverse * inverse
+                    slope[row, column] = gate + _HALF * total * inverse * inverse * inverse
                 unit[row, -1], slope[row, -1] = 1, 0
 
         outputs, error = units[depth], errors[depth]

@@ -27,7 +27,6 @@ from errscope.tables.dataset import Inputs
 
 Learner: TypeAlias = Additive | Mixtures | Forest | Network
 
-P = dict(steps=25, width=24, trees=8)
 _LEARNERS: dict[str, type[Learner]] = {
     "smooth terms and pairs": Additive,
     "Gaussian mixtures": Mixtures,
@@ -185,10 +184,10 @@ class _Screened:
         others = self.ranking[~np.isin(self.ranking, self.relevant)]
         basis = self._plain(np.r_[self.relevant, others], _FOREST_COLUMNS)
         favoured = np.flatnonzero(np.isin(basis.features, self.relevant))
-        return basis, fit_forest(self._training(basis, self.sample), favoured, P["trees"], random)
+        return basis, fit_forest(self._training(basis, self.sample), favoured, random)
 
     def _network(self, random: np.random.Generator) -> tuple[Basis, Learner]:
         basis = self._relevant_or_best()
-        steps = int(P["steps"] * len(self.labels) ** 0.5)
-        width = P["width"] if self.classes <= 5 else 64
+        steps = int(60 * len(self.labels) ** 0.5)
+        width = 24 if self.classes <= 5 else 64
         return basis, fit_network(self._training(basis), width, steps, random)
