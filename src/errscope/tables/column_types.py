@@ -11,9 +11,9 @@ from errscope.arrays import Floats
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import Cells, count_of, listed
-from errscope.tables.dates import MOMENT, looks_like_dates, read_dates
+from errscope.tables.dates import MOMENT, from_day_numbers, looks_like_dates, read_dates
 from errscope.tables.frames import as_series
-from errscope.tables.numbers import Undecided, read_numbers
+from errscope.tables.numbers import Undecided, read_bare_numbers, read_numbers
 from errscope.tables.options import ReadOptions
 from errscope.tables.spelling import NUMBER_MARKERS, case_variants, level_markers
 
@@ -23,6 +23,7 @@ Kind = Literal["any", "spare", "number", "time", "ordered", "category"]
 _MOST_STRAYS = 5
 _MOST_LEVELS_COMPARED = 20_000
 _EXACT_WHOLE = 2**53
+_PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Habits:
     day_first: bool | None = None
 
 
+NO_HABITS = Habits()
+
+
 @dataclass(frozen=True, eq=False)
 class Typed:
     """A typed column. `markers` counts the texts read as missing. Text has its `levels`."""
@@ -40,18 +44,19 @@ class Typed:
     values: pl.Series
     markers: dict[str, int] = field(default_factory=dict)
     levels: pl.Series | None = None
-    habits: Habits = Habits()
+    habits: Habits = NO_HABITS
     notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """A column to be typed, with the markers and habits that training found in it."""
+    """A column to be typed, with the markers, habits and levels that training found in it."""
 
     column: pl.Series
     kind: Kind = "any"
     markers: tuple[str, ...] = ()
-    habits: Habits = Habits()
+    habits: Habits = NO_HABITS
+    levels: tuple[str, ...] = ()
 
 
 def type_columns(requests: Sequence[Request], cells: Cells, options: ReadOptions) -> list[Typed]:
@@ -59,7 +64,7 @@ def type_columns(requests: Sequence[Request], cells: Cells, options: ReadOptions
     typed: dict[int, Typed] = {}
     for position, request in enumerate(requests):
         try:
-            typed[position] = type_column(request, options, Habits())
+            typed[position] = type_column(request, options)
         except Undecided:
             continue
     marks = {cells.decimal, *(column.habits.decimal for column in typed.values())} - {None}
@@ -90,20 +95,33 @@ def _usual_mark(request: Request, cells: Cells) -> str | None:
     return None if beside_whole and cells.delimiter in (";", "\t") else "."
 
 
-def type_column(request: Request, options: ReadOptions, habits: Habits) -> Typed:
+def type_column(request: Request, options: ReadOptions, habits: Habits = NO_HABITS) -> Typed:
     column, kind = _plain(request.column), request.kind
     if request.column.dtype in (pl.Categorical, pl.Enum) and kind in ("any", "spare"):
         kind = "category"
-    if column.dtype == pl.Float64:
-        typed = _finite(column, options)
-        if kind not in ("category", "time") or (kind == "time" and not typed.values.count()):
-            return replace(typed, values=typed.values.cast(MOMENT)) if kind == "time" else typed
-        column = as_written(typed.values)
-    elif column.dtype == MOMENT:
-        if kind not in ("category", "number"):
-            return Typed(column)
-        column = column.dt.to_string("%F %T").str.strip_suffix(" 00:00:00")
-    return _Text(column, request.markers, options).typed(kind, habits)
+    if kind == "time" and not column.count():
+        return Typed(column.cast(MOMENT, strict=False))
+    if column.dtype == MOMENT and kind not in ("category", "number"):
+        return Typed(column)
+    if column.dtype == pl.Float64 and kind not in ("category", "time"):
+        return _finite(column, options)
+    is_open = column.dtype == pl.String and kind not in ("category", "time")
+    if is_open and (typed := _bare_numbers(column, request, options)):
+        return typed
+    return _Text(column, request, options).typed(kind, habits)
+
+
+def _bare_numbers(column: pl.Series, request: Request, options: ReadOptions) -> Typed | None:
+    """The usual column of numbers and markers, read without finding its distinct cells."""
+    numbers = read_bare_numbers(column, options.decimal)
+    if numbers is None or (numbers.values.abs() >= _EXACT_WHOLE).any():
+        return None
+    rest = _Text(column.filter(numbers.values.is_null()), request, options)
+    if len(rest.content):
+        return None
+    typed = _finite(numbers.values, options)
+    markers = rest.counts(rest.told | rest.usual) | typed.markers
+    return Typed(typed.values, markers, habits=Habits(decimal=numbers.mark))
 
 
 def read_moments(column: Any) -> Floats:
@@ -117,8 +135,11 @@ def seconds_of(values: pl.Series) -> Floats:
     return values.dt.epoch("us").to_numpy() / 1e6 if values.dtype == MOMENT else values.to_numpy()
 
 
-def as_written(numbers: pl.Series) -> pl.Series:
-    return numbers.cast(pl.String).str.strip_suffix(".0")
+def as_written(values: pl.Series) -> pl.Series:
+    """Numbers or times as the shortest text that tells them apart."""
+    if values.dtype == MOMENT:
+        return values.dt.to_string("%F %T%.f").str.strip_suffix(" 00:00:00")
+    return values.cast(pl.String).str.strip_suffix(".0") if values.dtype == pl.Float64 else values
 
 
 def _plain(column: pl.Series) -> pl.Series:
@@ -153,19 +174,21 @@ def _finite(numbers: pl.Series, options: ReadOptions) -> Typed:
 
 
 class _Text:
-    """A text column, judged by its distinct cells."""
+    """A column, judged by the text of its distinct cells."""
 
-    def __init__(self, column: pl.Series, markers: Sequence[str], options: ReadOptions) -> None:
+    def __init__(self, column: pl.Series, request: Request, options: ReadOptions) -> None:
         self.column, self.name, self.options = column, column.name, options
         self.written = column.unique(maintain_order=True).drop_nulls()
-        if (self.written.str.len_bytes() > limits.LONGEST_CELL).any():
+        text = as_written(self.written)
+        if (text.str.len_bytes() > limits.LONGEST_CELL).any():
             raise limits.cell_too_long(f"Column {self.name!r}")
-        self.text = _unwrapped(self.written.str.strip_chars())
-        self.told = {"", *markers, *options.missing}
+        self.text = _unwrapped(text.str.strip_chars(_PADDING))
+        self.told = {"", *request.markers, *options.missing}
         short = self.text.filter(self.text.str.len_bytes() < 10)
         usual = short.filter(short.str.to_lowercase().is_in(NUMBER_MARKERS))
-        self.usual = set(usual).difference(options.not_missing)
-        self.content = self.text.filter(~self.text.is_in(self.told | self.usual))
+        self.usual = set(usual).difference(options.not_missing, request.levels)
+        self.in_content = ~self.text.is_in(self.told | self.usual)
+        self.content = self.text.filter(self.in_content)
 
     def typed(self, kind: Kind, habits: Habits) -> Typed:
         if kind == "category" or (kind in ("any", "spare") and self.content.is_empty()):
@@ -208,7 +231,7 @@ class _Text:
     def _dates(self, kind: Kind, habits: Habits) -> Typed | None:
         content = self.content
         if kind == "time":
-            content = content.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
+            content = from_day_numbers(content)
         elif not looks_like_dates(content.head(100)):
             return None
         values, order = read_dates(content, self.options.day_first, habits.day_first)
@@ -238,11 +261,10 @@ class _Text:
                 f"In column {self.name!r}, {listed(strays)} among the {noun}s is read as missing "
                 f"({count_of(self._rows_of(strays), 'row')}); --category keeps it as a level.",
             )
-        in_content = ~self.text.is_in(self.told | self.usual)
         spread = self.column.replace_strict(
-            self.written.filter(in_content), values, default=None, return_dtype=values.dtype
+            self.written.filter(self.in_content), values, default=None, return_dtype=values.dtype
         )
-        markers = self._counts(self.told | self.usual | set(strays))
+        markers = self.counts(self.told | self.usual | set(strays))
         return Typed(spread, markers, None, habits, notes)
 
     def _category(self) -> Typed:
@@ -250,6 +272,7 @@ class _Text:
         text = self.text.set(self.text.is_in(markers), None)
         if text.str.contains("\r", literal=True).any():
             text = text.str.replace_all("\r\n?", "\n")
+        text = text.str.normalize("NFC")
         notes: tuple[str, ...] = ()
         if not self.options.keep_case and len(text) <= _MOST_LEVELS_COMPARED:
             levels = text.drop_nulls().unique(maintain_order=True)
@@ -261,9 +284,13 @@ class _Text:
                 pairs = ", ".join(f"{old!r} as {new!r}" for old, new in list(variants.items())[:4])
                 notes = (f"Column {self.name!r}: read {pairs}; --keep-case keeps them apart.",)
         levels = text.drop_nulls().unique(maintain_order=True)
-        return Typed(self._spread(text), self._counts(markers), levels, notes=notes)
+        return Typed(self._spread(text), self.counts(markers), levels, notes=notes)
 
     def _spread(self, text: pl.Series) -> pl.Series:
+        if self.column.dtype != pl.String:
+            return self.column.replace_strict(
+                self.written, text, default=None, return_dtype=pl.String
+            )
         changed = text.ne_missing(self.written)
         if not changed.any():
             return self.column
@@ -273,7 +300,7 @@ class _Text:
         written = self.written.filter(self.text.is_in(list(texts)))
         return cast(int, self.column.is_in(written.to_list()).sum())
 
-    def _counts(self, markers: set[str]) -> dict[str, int]:
+    def counts(self, markers: set[str]) -> dict[str, int]:
         found = self.text.filter(self.text.is_in(markers - {""})).unique().sort()
         return {marker: self._rows_of([marker]) for marker in found}
 
@@ -281,7 +308,7 @@ class _Text:
 def _may_be_numbers(content: pl.Series) -> bool:
     """A quick look that spares words and dates the full parse."""
     start = content.head(100)
-    pattern = r"^[^\p{L}\d]*(?:\p{L}{1,3}\W+)?\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\D*$"
+    pattern = r"^[^\p{L}\d]*(?:\p{L}{1,3}\W+)?\d[\d\s.,:'’]*(?:[eE][-+]?\d+)?\D*$"
     return 2 * start.str.contains(pattern).sum() >= len(start)
 
 

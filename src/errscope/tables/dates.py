@@ -5,10 +5,13 @@ from typing import NamedTuple, cast
 
 import polars as pl
 
-from errscope.tables.numbers import Undecided
+from errscope.tables.numbers import Undecided, only_in
 
 MOMENT = pl.Datetime("us")
+# The years 1954 to 2064, as spreadsheets count them.
+DAY_COUNTS = (20_000, 60_000)
 
+_DAY_COUNT_OF_1970 = 25_569
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
@@ -49,8 +52,7 @@ def read_dates(text: pl.Series, forced: bool | None, habit: bool | None) -> Date
 
     parts = text.str.to_lowercase().str.extract_groups(_SPELLING).struct.unnest()
     by_day, by_month = parts.select(day=_moment(True), month=_moment(False))
-    only_day = (by_day.is_not_null() & by_month.is_null()).any()
-    only_month = (by_month.is_not_null() & by_day.is_null()).any()
+    only_day, only_month = only_in(by_day, by_month), only_in(by_month, by_day)
     order = forced
     if order is None and only_day != only_month:
         order = only_day
@@ -67,6 +69,17 @@ def read_dates(text: pl.Series, forced: bool | None, habit: bool | None) -> Date
                 "give --day-first or --month-first."
             )
     return Dates((by_day if order else by_month).alias(text.name), order)
+
+
+def from_day_numbers(text: pl.Series) -> pl.Series:
+    """Respell 20240331, and a spreadsheet's count of days such as 45382, as dates."""
+    text = text.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
+    days = text.cast(pl.Float64, strict=False)
+    counted = days.is_between(*DAY_COUNTS).fill_null(False)
+    if not counted.any():
+        return text
+    seconds = ((days.set(~counted, None) - _DAY_COUNT_OF_1970) * 86_400).round().cast(pl.Int64)
+    return (seconds * 1_000_000).cast(MOMENT).dt.to_string("%F %T").fill_null(text)
 
 
 def looks_like_dates(text: pl.Series) -> bool:

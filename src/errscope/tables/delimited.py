@@ -118,11 +118,8 @@ def _find_delimiter(lines: list[str], expected: Expected) -> str:
         for other in "\t;| ":
             if scores.get(other, 2) > 1 and _commas_are_in_numbers(split(other)):
                 return other
-    if scores[best] < 1 and len(expected.names) != 1 and expected.width != 2:
-        return " " if regularity(" ") > 1.5 else best
-    if scores[best] < 1 and regularity(" ") > 1.9:
-        return " "
-    return best
+    is_one_column = expected.width is not None and expected.width <= 2
+    return " " if scores[best] < 1 and regularity(" ") > (1.99 if is_one_column else 1.5) else best
 
 
 def _commas_are_in_numbers(rows: list[Row]) -> bool:
@@ -147,7 +144,7 @@ def _plain_columns(sample: list[Row], width: int) -> set[int]:
 def _read_regular(
     data: bytes, delimiter: str, above: list[str], width: int, plain: set[int], expected: Expected
 ) -> pl.DataFrame | None:
-    """The rows, if all have the same width and regular quotes. `plain` columns are tried as floats."""
+    """The rows, if their widths and quotes are regular. `plain` columns are tried as floats."""
     schema = {str(at): pl.Float64 if at in plain else pl.String for at in range(width)}
     try:
         body = pl.read_csv(

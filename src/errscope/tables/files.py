@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import chardet
-import polars as pl
 
 from errscope.errors import InputError, suggest
 from errscope.tables import limits
-from errscope.tables.cells import Cells, Expected, unique_names
+from errscope.tables.cells import Cells, Expected
 from errscope.tables.delimited import read_delimited
-from errscope.tables.frames import flattened, native_cells, read_frame
+from errscope.tables.frames import read_frame
 from errscope.tables.options import ReadOptions
+from errscope.tables.records import read_arff, read_columnar, read_json
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _ARFF = re.compile(rb"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 
 
 def is_file(source: Any) -> bool:
@@ -31,7 +31,9 @@ def is_file(source: Any) -> bool:
 def read_cells(
     source: Any, options: ReadOptions | None = None, expected: Expected | None = None
 ) -> Cells:
-    """Read a path, "-" for standard input, or a frame. The result has at least one row."""
+    """Read a path, "-" for standard input, or a frame, which must have at least one row."""
+    if isinstance(source, Cells):
+        return source
     if is_file(source):
         cells = _read_file(os.fspath(source), options or ReadOptions(), expected or Expected())
     else:
@@ -51,16 +53,22 @@ def _read_file(path: str, options: ReadOptions, expected: Expected) -> Cells:
 
         return read_workbook(data, source, options, expected)
     if data.startswith((b"PAR1\x15", b"PAR1\x19", b"ARROW1\0", b"\xff\xff\xff\xff")):
-        return _read_columnar(data, source)
+        return read_columnar(data, source)
 
-    data = _as_utf8(data, source)
-    if not data or data.isspace():
-        raise InputError(f"{source} is empty; give a table with one row for each example.")
-    if _ARFF.match(data):
-        return _read_arff(data.decode(), source)
-    if found := _JSON.match(data):
-        return _read_json(data, source, is_array=bool(found[1]))
-    return read_delimited(data, source, options, expected)
+    try:
+        data = _as_utf8(data)
+        if not data or data.isspace():
+            raise InputError(f"{source} is empty; give a table with one row for each example.")
+        if _ARFF.match(data):
+            return read_arff(data.decode(), source)
+        if _JSON.match(data):
+            return read_json(data, source)
+        return read_delimited(data, source, options, expected)
+    except UnicodeError:
+        raise InputError(
+            f"{source} is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Arrow or a "
+            "workbook; save it as one of these."
+        ) from None
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -88,69 +96,12 @@ def _gunzip(packed: bytes, source: str) -> bytes:
     return unpacked.getvalue()
 
 
-def _as_utf8(data: bytes, source: str) -> bytes:
-    # The start of an ASCII file says all there is to say, and a full look takes longer than parsing.
+def _as_utf8(data: bytes) -> bytes:
+    # The start of an ASCII file says all there is to say, and a full look takes seconds.
     is_ascii = data.isascii()
-    found = chardet.detect(
-        data, include_encodings=_ENCODINGS, max_bytes=4096 if is_ascii else len(data)
-    )
-    encoding = found["encoding"] or ""
-    try:
-        unchanged = is_ascii and encoding and "16" not in encoding
-        return data if unchanged else data.decode(encoding).encode()
-    except (LookupError, UnicodeError):
-        raise InputError(
-            f"{source} is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Arrow or a "
-            "workbook; save it as one of these."
-        ) from None
-
-
-def _read_columnar(data: bytes, source: str) -> Cells:
-    try:
-        if data.startswith(b"\xff"):
-            return native_cells(flattened(pl.read_ipc_stream(data)), source)
-        scan = pl.scan_parquet(data) if data.startswith(b"PAR1") else pl.scan_ipc(data)
-        limits.check_shape(
-            scan.select(pl.len()).collect().item(), len(scan.collect_schema()), source
-        )
-        return native_cells(flattened(scan.collect()), source)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InputError(f"{source} is damaged or cut short; copy or write it again.") from None
-
-
-def _read_json(data: bytes, source: str, is_array: bool) -> Cells:
-    read = pl.read_json if is_array else pl.read_ndjson
-    try:
-        return native_cells(flattened(read(io.BytesIO(data), infer_schema_length=None)), source)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(
-            f"{source} is not valid JSON Lines ({str(error).splitlines()[0][:80]}); write one "
-            "object per line, with null for a missing value."
-        ) from None
-
-
-def _read_arff(text: str, source: str) -> Cells:
-    import arff
-
-    # The library knows no date attributes; as text they are typed like any other column.
-    text = re.sub(r"""(?im)^(\s*@attribute\s+('.*?'|".*?"|\S+)\s+)date\b.*""", r"\1string", text)
-    text = re.sub(r"(?im)^\s*(@attribute|@relation)\s+", r"\1 ", text)
-    try:
-        content = arff.loads(text)
-    except (arff.ArffException, ValueError, IndexError) as error:
-        line = getattr(error, "line", -1)
-        raise InputError(
-            f"{source} is not valid ARFF{f' at line {line:,}' if line > 0 else ''}; make each row "
-            "agree with the @attribute lines."
-        ) from None
-    notes: list[str] = []
-    names = unique_names((name for name, _ in content["attributes"]), notes)
-    columns = {}
-    for position, (name, (_, kind)) in enumerate(zip(names, content["attributes"], strict=True)):
-        dtype = (
-            pl.Categorical if isinstance(kind, list) else pl.String if kind == "STRING" else float
-        )
-        columns[name] = pl.Series(
-            [row[position] for row in content["data"]], dtype=dtype, strict=False
-        )
-    return Cells(source, pl.DataFrame(columns), notes)
+    most = 4096 if is_ascii else len(data)
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=most)["encoding"]
+    if encoding is None:
+        raise UnicodeError
+    needs_no_copy = encoding == "utf-8" or (encoding == "Windows-1252" and is_ascii)
+    return data if needs_no_copy else data.decode(encoding).encode()

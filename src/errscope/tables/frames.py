@@ -1,4 +1,4 @@
-"""Tables that have types of their own: frames and arrays in memory, Parquet, Arrow and JSON."""
+"""Frames and arrays that the user holds in memory."""
 
 from typing import Any
 
@@ -32,13 +32,6 @@ def native_cells(frame: pl.DataFrame, source: str) -> Cells:
     return Cells(
         source, frame.rename(dict(zip(frame.columns, names, strict=True))), notes, native=True
     )
-
-
-def flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    """Give each field of a nested record a column, named `record.field`."""
-    while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
-        frame = frame.unnest(nested, separator=".")
-    return frame
 
 
 def as_series(column: Any) -> pl.Series:

@@ -8,7 +8,7 @@ from statistics import median_high
 import polars as pl
 
 from errscope.errors import InputError
-from errscope.tables.cells import Expected, count_of, name_key, unique_names
+from errscope.tables.cells import Expected, count_of, listed, name_key, unique_names
 from errscope.tables.options import ReadOptions
 from errscope.tables.spelling import NUMBER_MARKERS
 
@@ -16,6 +16,7 @@ Row = list[str]
 
 HEAD_ROWS = 200
 _MOST_TITLE_ROWS = 100
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?")
 _FIGURE = re.compile(r"""[-+−(.,'$€£¥\s]*\d[-+−\d\s.,:/'’%$€£¥)TZeE]*""")
 
 
@@ -56,6 +57,11 @@ def find_layout(head: list[Row], options: ReadOptions, expected: Expected, sourc
         return Layout(places[start], grid.width, None, tuple(notes))
 
     names = [rows[start][0].removeprefix("# "), *rows[start][1:]]
+    while len(names) > grid.width and not names[-1]:
+        names.pop()
+    if grid.holds_units(start + 1):
+        start += 1
+        notes.append(f"Skipped the row of units below the header ({listed(rows[start])}).")
     if _has_row_names(names, rows[start + 1 :]):
         names.insert(0, "row names")
         notes.append("The header is one name short, so the first column is read as row names.")
@@ -113,7 +119,7 @@ class _Grid:
             return True
         if not (_is_word(first) or len(row) == 1 < self.width):
             return False
-        if 2 * _filled(row) <= self.usual_fill:
+        if 2 * _filled(row) <= self.usual_fill or len(row) == 1 < self.width:
             return True
         names_below = self._names_wanted(at + 1) or self._words_over_figures(at + 1)
         return names_below and (gap_below or _filled(below) > _filled(row))
@@ -127,6 +133,14 @@ class _Grid:
         cells = [row[column] for column in self.figure_columns if column < len(row)]
         return sum(map(_is_word, cells)) > sum(map(_is_figure, cells))
 
+    def holds_units(self, at: int) -> bool:
+        if at >= len(self.rows) // 2:
+            return False
+        cells = [cell for c, cell in enumerate(self.rows[at]) if c in self.figure_columns]
+        words = [cell for cell in cells if _is_word(cell)]
+        are_units = len(set(words)) > 1 or any(word.startswith(("(", "[")) for word in words)
+        return are_units and not any(map(_is_figure, cells))
+
     def is_header(self, at: int) -> bool:
         row, body = self.rows[at], self.rows[at + 1 :]
         if self._names_wanted(at) or self._words_over_figures(at):
@@ -134,9 +148,11 @@ class _Grid:
         named = [cell for cell in row if cell]
         if len(set(named)) < len(named) and self.figure_columns:
             return False
-        if len(named) > 2 and any(
-            named == [str(first + step) for step in range(len(named))] for first in (0, 1)
-        ):
+        # pandas numbers the columns that have no name. Small counts could be that row by chance.
+        numbered = any(named == [str(first + n) for n in range(len(named))] for first in (0, 1))
+        if numbered and len(named) > 2 and body and not all(map(str.isdecimal, body[0][1:])):
+            return True
+        if numbered and len(named) > 5:
             return True
         if not self.expected.header:
             return False
@@ -215,17 +231,19 @@ def _named(
 
 
 def _without_footer(body: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Drop closing remarks: a phrase in the first cell and nothing beside it."""
+    """Drop a row of totals, and closing remarks: a phrase in the first cell and nothing else."""
     if body.width < 2 or body.dtypes[0] != pl.String:
         return body
-    first, end = body[:, 0], body.height
+    first, end = body[:, 0].fill_null(""), body.height
+    usual_words = max((len(cell.split()) for cell in first.head(min(end // 2, 100))), default=0)
     while end > max(1, body.height - 10):
-        remark, *rest = body.row(end - 1)
-        if any(cell not in (None, "") for cell in rest) or _is_figure(remark or ""):
-            break
-        if remark and not (re.search(r"[\s:#]", remark.strip()) and (first == remark).sum() == 1):
+        cell, alone = first[end - 1].strip(), empty_rows(body[end - 1 : end, 1:]).all()
+        is_remark = alone and (len(cell.split()) > usual_words or not cell.strip("-=*#`"))
+        if not (is_remark or (_TOTAL.fullmatch(cell) and (first == first[end - 1]).sum() == 1)):
             break
         end -= 1
-    if remarks := [remark[:40] for remark in first[end:] if remark]:
-        notes.append(f"Skipped {count_of(len(remarks), 'row')} below the table ({remarks[0]!r}).")
+    remarks = [remark[:40] for remark in first[end:] if remark.strip()]
+    if not remarks:
+        return body
+    notes.append(f"Skipped {count_of(len(remarks), 'row')} below the table ({remarks[0]!r}).")
     return body.head(end)

@@ -7,6 +7,7 @@ import polars as pl
 from errscope.errors import InputError
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
+_CLOCK = r"^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 _UNIT = r"\d\s+([\p{L}°][\p{L}°/²³]*)$"
 
 
@@ -21,20 +22,33 @@ class Numbers(NamedTuple):
     mark: str | None
 
 
+def read_bare_numbers(text: pl.Series, forced: str | None) -> Numbers | None:
+    """A quick reading of digits and one decimal mark, if the first cells leave no doubt of it."""
+    start = text.head(200).drop_nulls()
+    if 2 * start.str.contains(r"^-?[\d.,]+(?:[eE][-+]?\d+)?$").sum() <= len(start):
+        return None
+    marks = [
+        m
+        for m in ".,"
+        if start.str.contains(rf"^-?(?:0[{m}]\d+|\d+[{m}](?:\d\d?|\d{{4,}}))$").any()
+    ]
+    mark = forced or (marks[0] if marks else None)
+    if mark != "." and text.str.contains(".", literal=True).any():
+        return None
+    pointed = text.str.replace(",", ".", literal=True) if mark == "," else text
+    return Numbers(pointed.cast(pl.Float64, strict=False), mark)
+
+
 def read_numbers(text: pl.Series, forced: str | None, habit: str | None) -> Numbers:
     """Read by the `forced` mark; else by the column's own; else by the table's `habit`."""
-    plain = text.cast(pl.Float64, strict=False)
-    if not plain.has_nulls() and forced != ",":
-        dotted = text.filter(text.str.contains(".", literal=True))
-        if forced or not dotted.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").all():
-            return Numbers(plain, ".")
-        if dotted.is_empty():
-            return Numbers(plain, None)
+    if len(text) and text.head(1).str.contains(_CLOCK).all():
+        fields = text.str.extract_groups(_CLOCK).struct.unnest().cast(pl.Float64, strict=False)
+        hours, minutes, seconds = fields
+        return Numbers(3600 * hours + 60 * minutes + seconds.fill_null(0), None)
 
     bare = _without_signs(text)
     by_point, by_comma = _parse(bare, ".", ","), _parse(bare, ",", ".")
-    only_point = (by_point.is_not_null() & by_comma.is_null()).any()
-    only_comma = (by_comma.is_not_null() & by_point.is_null()).any()
+    only_point, only_comma = only_in(by_point, by_comma), only_in(by_comma, by_point)
     twofold = text.filter(by_point != by_comma)
     mark = forced or (None if only_point == only_comma else "." if only_point else ",")
     if mark is None and len(twofold):
@@ -48,13 +62,18 @@ def read_numbers(text: pl.Series, forced: str | None, habit: str | None) -> Numb
     values = first.fill_null(second)
 
     percent = text.str.contains("%", literal=True)
-    if percent.any() and len(unsigned := text.filter(~percent & (values.abs() > 1))):
-        if values.null_count() == 0:
-            raise InputError(
-                f"Column {text.name!r} holds both {text.filter(percent)[0]!r} and {unsigned[0]!r}; "
-                "write the percent sign in every cell or in none."
-            )
+    unsigned = text.filter(~percent & (values.abs() > 1))
+    if percent.any() and len(unsigned) and not values.has_nulls():
+        raise InputError(
+            f"Column {text.name!r} holds both {text.filter(percent)[0]!r} and {unsigned[0]!r}; "
+            "write the percent sign in every cell or in none."
+        )
     return Numbers(values, mark)
+
+
+def only_in(reading: pl.Series, other: pl.Series) -> bool:
+    """Whether some cell makes sense in one reading alone."""
+    return (reading.is_not_null() & other.is_null()).any()
 
 
 def _without_signs(text: pl.Series) -> pl.Series:

@@ -10,7 +10,7 @@ import polars as pl
 from errscope.arrays import Floats
 from errscope.errors import InputError, suggest
 from errscope.tables.cells import Cells, Expected, listed, match_name
-from errscope.tables.column_types import Habits, Request, type_column, type_columns
+from errscope.tables.column_types import Request, type_column, type_columns
 from errscope.tables.columns import as_text
 from errscope.tables.files import read_cells
 from errscope.tables.options import ReadOptions
@@ -129,7 +129,7 @@ def _column(cells: Cells, name: str) -> pl.Series:
     names = cells.frame.columns
     if not (found := match_name(name, names)):
         raise InputError(
-            f"{cells.source} has no column {name!r}, only {listed(names, 8)}; name it in the header."
+            f"{cells.source} has no column {name!r}, only {listed(names, 8)}; rename or add one."
         )
     return cells.frame[found].alias(name)
 
@@ -139,7 +139,7 @@ def _as_names(column: pl.Series, options: ReadOptions) -> pl.Series:
     words = column.unique().cast(pl.String).drop_nulls().str.strip_chars()
     kept = tuple(words.filter(words.str.to_lowercase().is_in(NUMBER_MARKERS)))
     literal = replace(options, not_missing=kept, keep_case=True)
-    return type_column(Request(column, "category"), literal, Habits()).values
+    return type_column(Request(column, "category"), literal).values
 
 
 def _as_numbers(columns: list[pl.Series], cells: Cells, options: ReadOptions) -> list[pl.Series]:

@@ -6,18 +6,33 @@ from typing import NamedTuple, cast
 import polars as pl
 
 from errscope.tables.column_types import Typed
-from errscope.tables.dates import MOMENT
+from errscope.tables.dates import DAY_COUNTS, MOMENT
 from errscope.tables.options import Role
 
 _ID_WORDS = {"id", "uuid", "guid"}
 _COUNTER_WORDS = {"no", "nr", "num", "number", "key", "code"}
-_ROW_NAMES = re.compile(
-    r"unnamed:? \d+|row[ _.]?(names?|num|number|no)?|index|idx|#|__index_level_\d+__"
-)
+_ROW_NAMES = re.compile(r"unnamed 1|unnamed: 0(\.\d)?|row[ _.]?names?|__index_level_0__")
+_ROW_COUNTERS = re.compile(r"row[ _.]?(num|number|no)?|index|idx|#")
 # Things whose rows resemble each other, so that a model must be tested on new ones.
+_PEOPLE = {
+    "subject",
+    "patient",
+    "participant",
+    "speaker",
+    "person",
+    "user",
+    "customer",
+    "respondent",
+}
 _INDIVIDUALS = {
-    *("subject", "patient", "participant", "speaker", "person", "user", "customer", "client"),
-    *("student", "employee", "member", "household", "account", "session", "animal", "respondent"),
+    *_PEOPLE,
+    "client",
+    "student",
+    "employee",
+    "member",
+    "household",
+    "account",
+    "session",
 }
 # An id of one of these is a coded category.
 _SORTS = {
@@ -37,7 +52,7 @@ class Guess(NamedTuple):
 ROW_NUMBER = Guess("id", "counts the rows")
 
 
-def guess_role(typed: Typed, rows_read: int) -> Guess:
+def guess_role(typed: Typed, is_first: bool) -> Guess:
     """The role that the column suggests by itself. Several columns may suggest "group"."""
     values = typed.values
     if not values.count():
@@ -55,7 +70,7 @@ def guess_role(typed: Typed, rows_read: int) -> Guess:
         return by_name
     if typed.levels is not None:
         return _guess_text(typed.levels, values.count())
-    if _counts_rows(values, cast(float, low), cast(float, high), rows_read):
+    if _counts_rows(values, cast(float, low), cast(float, high), is_first):
         return ROW_NUMBER
     return Guess("number", "holds numbers")
 
@@ -64,12 +79,14 @@ def names_individuals(name: str) -> bool:
     return not _INDIVIDUALS.isdisjoint(_words(name))
 
 
-def holds_compact_dates(values: pl.Series) -> bool:
-    """Whether a column that is named as a date holds numbers such as 20240331."""
-    if values.dtype != pl.Float64 or {"date", "day", "dt"}.isdisjoint(_words(values.name)):
+def holds_day_numbers(values: pl.Series) -> bool:
+    """Whether a column that is named as a date holds numbers such as 20240331 or 45382."""
+    if values.dtype != pl.Float64 or "date" not in _words(values.name) or not values.count():
         return False
-    known = values.drop_nulls()
-    if known.is_empty() or not (known.is_between(19000101, 21001231).all() and _whole(known)):
+    known = values.drop_nulls().unique()
+    if known.is_between(*DAY_COUNTS).all():
+        return True
+    if not (known.is_between(19000101, 21001231).all() and _whole(known)):
         return False
     return not known.cast(int).cast(str).str.to_date("%Y%m%d", strict=False).has_nulls()
 
@@ -88,16 +105,19 @@ def _whole(numbers: pl.Series) -> bool:
 def _guess_by_name(typed: Typed) -> Guess | None:
     values, words = typed.values, _words(typed.values.name)
     is_row_name = _ROW_NAMES.fullmatch(values.name.lower())
+    is_counter = _ROW_COUNTERS.fullmatch(values.name.lower())
     is_id = bool(words) and not _ID_WORDS.isdisjoint((words[0], words[-1]))
-    is_individual = bool(words) and words[0] in _INDIVIDUALS and set(words[1:]) <= _COUNTER_WORDS
-    if not (is_row_name or is_id or is_individual):
+    is_individual = bool(words) and words[0] in _PEOPLE and set(words[1:]) <= _COUNTER_WORDS
+    if not (is_row_name or is_counter or is_id or is_individual):
         return None
     if typed.levels is None and not _whole(values):
         return None
     distinct = values.drop_nulls().n_unique()
     if distinct == values.count():
         return Guess("id", "is named like an id and never repeats")
-    if is_row_name:
+    if is_row_name and typed.levels is None:
+        return Guess("id", "holds row numbers")
+    if is_row_name or is_counter:
         return None
     fewest = _FEWEST_GROUPS // 2 if is_id and names_individuals(values.name) else _FEWEST_GROUPS
     if distinct >= fewest and _SORTS.isdisjoint(words):
@@ -115,9 +135,14 @@ def _guess_text(levels: pl.Series, filled: int) -> Guess:
     return Guess("category", "holds text that is not all numbers or dates")
 
 
-def _counts_rows(values: pl.Series, low: float, high: float, rows_read: int) -> bool:
-    if values.has_nulls() or not len(values) <= high - low + 1 <= rows_read:
+def _counts_rows(values: pl.Series, low: float, high: float, is_first: bool) -> bool:
+    # Rows may have been deleted since they were numbered.
+    span = high - low + 1
+    if values.has_nulls() or not 3 < len(values) <= span <= 2 * len(values):
         return False
-    if len(values) < _FEWEST_ROWS_TO_TELL and not (low in (0, 1) and values.is_sorted()):
+    in_order = values.is_sorted() or values.is_sorted(descending=True)
+    if len(values) < _FEWEST_ROWS_TO_TELL and not (
+        in_order and low in (0, 1) and span == len(values)
+    ):
         return False
-    return len(values) > 3 and _whole(values) and values.n_unique() == len(values)
+    return (in_order or is_first) and _whole(values) and values.n_unique() == len(values)

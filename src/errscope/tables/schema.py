@@ -9,6 +9,7 @@ import polars as pl
 from errscope.errors import InputError
 from errscope.tables.cells import Cells, Expected, count_of, listed, match_name
 from errscope.tables.column_types import (
+    NO_HABITS,
     Habits,
     Kind,
     Request,
@@ -38,7 +39,7 @@ class Column:
     used: bool
     passed: bool
     markers: tuple[str, ...] = ()
-    habits: Habits = Habits()
+    habits: Habits = NO_HABITS
     parts: tuple[str, ...] = ()
 
 
@@ -81,15 +82,18 @@ class Schema:
         kept = None
         if labelled:
             assert self.labels is not None
-            labels = type_labels(raw[self.labels.name], options, self.labels.markers)
+            labels = type_labels(raw[self.labels.name], options, self.labels)
             kept, labels = split_unlabelled(labels, cells.source, notes)
             typed[self.labels.name] = match_labels(labels, self.labels, cells.source, options)
             raw = raw if kept is None else raw.filter(kept)
         wanted = [c for c in self.columns if c.name in found and c.role != "target"]
-        requests = [Request(raw[c.name], c.kind, c.markers, c.habits) for c in wanted]
+        levels = {feature.name: feature.levels for feature in self.encoder.features}
+        requests = [
+            Request(raw[c.name], c.kind, c.markers, c.habits, levels.get(c.name) or ())
+            for c in wanted
+        ]
         # Levels are matched to training's below, which says better how each is spelled.
         as_found = type_columns(requests, cells, replace(options, keep_case=True))
-        levels = {feature.name: feature.levels for feature in self.encoder.features}
         for column, read in zip(wanted, as_found, strict=True):
             typed[column.name] = _respelled(read, levels.get(column.name), options)
         notes.extend(note for read in typed.values() for note in read.notes)
@@ -100,7 +104,7 @@ class Schema:
             own_rows(source, cells, passed, kept) if not is_file(source) else frame[list(passed)]
         )
         inputs = replace(self.encoder.encode(feature_frame(frame, self.columns)), original=original)
-        ids = [_as_id(raw[c.name]) for c in wanted if c.role == "id"]
+        ids = [as_written(raw[c.name]) for c in wanted if c.role == "id"]
         return Rows(self, frame, inputs, pl.DataFrame(ids), tuple(notes), cells.frame.height)
 
     def _find_columns(self, cells: Cells, labelled: bool, notes: list[str]) -> dict[str, str]:
@@ -174,10 +178,6 @@ def _respelled(typed: Typed, known: Sequence[str] | None, options: ReadOptions) 
     return replace(typed, values=values, notes=(*typed.notes, *notes))
 
 
-def _as_id(column: pl.Series) -> pl.Series:
-    return as_written(column) if column.dtype == pl.Float64 else column
-
-
 def split_unlabelled(
     labels: Typed, source: str, notes: list[str]
 ) -> tuple[pl.Series | None, Typed]:
@@ -196,7 +196,7 @@ def split_unlabelled(
 def feature_frame(frame: pl.DataFrame, columns: Iterable[Column]) -> pl.DataFrame:
     """One column for each feature."""
     by_name = frame.to_dict()
-    features = []
+    features: list[pl.Series] = []
     for column in columns:
         if column.parts:
             features.extend(part_of(by_name[column.name], part) for part in column.parts)

@@ -10,8 +10,8 @@ from errscope.tables.columns import as_number
 
 # Nobody names a level like this.
 _ALWAYS_MARKERS = frozenset(
-    ["", "?", "n/a", "#n/a", "#na", "<na>", "nan", "nat", "null", "(null)", "\\n"]
-    + ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+    {"", "?", "n/a", "#n/a", "#na", "<na>", "nan", "nat", "null", "(null)", "\\n"}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 # These can be levels, but not among numbers or dates.
 NUMBER_MARKERS = _ALWAYS_MARKERS.union(
@@ -24,13 +24,14 @@ def level_markers(markers: Iterable[str], others: Sequence[str]) -> list[str]:
     """Those of the possible markers that mean "missing" in a category with these other levels."""
     # Beside EU or APAC, NA is North America.
     among_codes = any(
-        re.fullmatch("[A-Z]{2}|APAC|EMEA|LATAM|[A-Z]{3}", level) and level not in ("NO", "YES")
+        re.fullmatch("[A-Z]{2,3}|(?i:apac|emea|latam|europe|asia)", level)
+        and level not in ("NO", "YES")
         for level in others[:1000]
     )
     return [
         text
         for text in markers
-        if (text.casefold() in _ALWAYS_MARKERS and text != "Nan" and text != "Nat")
+        if (text.casefold() in _ALWAYS_MARKERS and text not in ("Nan", "Nat", "NAT"))
         or (text == "NA" and not among_codes)
     ]
 

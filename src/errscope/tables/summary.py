@@ -10,7 +10,7 @@ from errscope.tables.options import Role
 class ColumnReport:
     """`markers` counts the texts that were read as missing, apart from empty cells.
 
-    Text has its first `levels` and their number, `distinct`. `used` says that models see the column.
+    Text has its first `levels` and their number, `distinct`. Models see the `used` columns.
     """
 
     name: str

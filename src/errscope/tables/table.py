@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from errscope.arrays import Floats
+from errscope.arrays import Floats, Ints
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import Cells, Expected, find_column
 from errscope.tables.column_types import (
-    Habits,
     Kind,
     Request,
     Typed,
@@ -28,7 +28,7 @@ from errscope.tables.roles import (
     ROW_NUMBER,
     Guess,
     guess_role,
-    holds_compact_dates,
+    holds_day_numbers,
     names_individuals,
 )
 from errscope.tables.schema import (
@@ -65,13 +65,15 @@ _MEANINGS: dict[str, tuple[Role, Kind]] = {
 class Table:
     """`frame` holds every column of the rows that have a label, as Float64, String or Datetime.
 
-    `objection` says why no model can be fitted to it, if none can.
+    `positions` are theirs among the rows that were read, from zero. `objection` says
+    why no model can be fitted to it, if none can.
     """
 
     frame: pl.DataFrame
     schema: Schema
     summary: TableSummary
     original: Any
+    positions: Ints
     objection: str | None
 
     def __len__(self) -> int:
@@ -150,15 +152,15 @@ def read_table(
         if column.name != target
     ]
     for request, read in zip(requests, type_columns(requests, cells, options), strict=True):
-        if request.kind in ("any", "ordered") and holds_compact_dates(read.values):
-            read = type_column(Request(read.values, "time"), options, Habits())
+        if request.kind in ("any", "ordered") and holds_day_numbers(read.values):
+            read = type_column(Request(read.values, "time"), options)
         typed[request.column.name] = read
 
-    guesses = _assign_roles({name: typed[name] for name in names}, flags, cells, options, notes)
+    guesses = _assign_roles({name: typed[name] for name in names}, flags, options, notes)
     columns, reports = [], []
     for name in names:
         if guesses[name].role == "category" and typed[name].levels is None:
-            typed[name] = type_column(Request(typed[name].values, "category"), options, Habits())
+            typed[name] = type_column(Request(typed[name].values, "category"), options)
         column = _column(typed[name], guesses[name], flags.get(name), is_file(source))
         report = _report(typed[name], guesses[name], column)
         columns.append(column)
@@ -184,7 +186,8 @@ def read_table(
     original = frame[list(passed)] if is_file(source) else own_rows(source, cells, passed, kept)
     rows = cells.frame.height
     summary = TableSummary(cells.source, rows, rows - frame.height, tuple(reports), tuple(notes))
-    return Table(frame, schema, summary, original, problem)
+    positions = np.arange(rows) if kept is None else np.flatnonzero(kept.to_numpy())
+    return Table(frame, schema, summary, original, positions, problem)
 
 
 def _flags_by_column(cells: Cells, target: str | None, options: ReadOptions) -> dict[str, str]:
@@ -211,15 +214,14 @@ def _flags_by_column(cells: Cells, target: str | None, options: ReadOptions) -> 
 def _assign_roles(
     typed: dict[str, Typed],
     flags: dict[str, str],
-    cells: Cells,
     options: ReadOptions,
     notes: list[str],
 ) -> dict[str, Guess]:
     guesses = {
         name: Guess(_MEANINGS[flags[name]][0], f"was given to {flags[name]}")
         if name in flags
-        else guess_role(column, cells.frame.height)
-        for name, column in typed.items()
+        else guess_role(column, is_first=position == 0)
+        for position, (name, column) in enumerate(typed.items())
     }
     if not any(guess.role in ("number", "category") for guess in guesses.values()):
         # With nothing else to learn from, 0, 1, 2, … is a measurement.

@@ -10,8 +10,8 @@ from errscope.arrays import Array, Ints
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import count_of, listed
-from errscope.tables.column_types import Habits, Request, Typed, as_written, type_column
-from errscope.tables.columns import as_text, distinct_of
+from errscope.tables.column_types import Request, Typed, as_written, type_column
+from errscope.tables.columns import as_text
 from errscope.tables.options import ReadOptions
 from errscope.tables.spelling import NUMBER_MARKERS, match_spellings
 
@@ -36,34 +36,34 @@ class Target:
         return text.cast(pl.Enum(self.levels)).to_physical().cast(pl.Int32).to_numpy()
 
 
-def type_labels(column: pl.Series, options: ReadOptions, markers: tuple[str, ...] = ()) -> Typed:
+def type_labels(column: pl.Series, options: ReadOptions, known: Target | None = None) -> Typed:
     """The labels as text, with one spelling for 1 and 1.0, and null where a row has none."""
-    typed = type_column(Request(column, "category", markers), options, Habits())
-    assert typed.levels is not None
-    if len(typed.levels) == 1 and (
-        words := [m for m in typed.markers if m in ("NA", "null", "Null")]
-    ):
+    request = Request(column, "category")
+    if known is not None:
+        request = replace(request, markers=known.markers, levels=known.levels)
+    typed = type_column(request, options)
+    words = tuple(marker for marker in typed.markers if marker in ("NA", "null", "Null"))
+    if known is None and words and typed.values.drop_nulls().n_unique() == 1:
         # Better a class with an odd name than a target with one class.
-        options = replace(options, not_missing=(*options.not_missing, *words))
-        return type_column(Request(column, "category", markers), options, Habits())
+        return type_column(replace(request, levels=words), options)
+    return _as_numbers(typed, {*options.not_missing, *request.levels})
 
+
+def _as_numbers(typed: Typed, classes: set[str]) -> Typed:
     levels = typed.levels
+    assert levels is not None
     numbers = levels.str.replace(r"^(-?\d+),(\d\d?)$", "$1.$2").cast(pl.Float64, strict=False)
-    others = levels.filter(numbers.is_null())
-    if numbers.count() < 2 or not others.str.to_lowercase().is_in(NUMBER_MARKERS - {"none"}).all():
-        return typed
-    spelled = as_written(numbers)
-    # 007 and 1.10 are names, not amounts.
-    are_names = (
-        levels.str.contains(r"^0\d|\d{16}$").any()
-        and not levels.str.contains(".", literal=True).any()
-    )
+    numbers = numbers.set(~numbers.is_finite().fill_null(False), None)
+    others, spelled = levels.filter(numbers.is_null()), as_written(numbers)
+    fractions = numbers.filter(numbers % 1 != 0)
     if (
-        are_names
-        or levels.filter(numbers % 1 != 0).len() > numbers.filter(numbers % 1 != 0).n_unique()
+        numbers.count() < 2
+        or spelled.equals(levels)
+        or any(text.lower() not in NUMBER_MARKERS - {"none"} or text in classes for text in others)
+        # 007 is a name rather than an amount, and so is 1.10 beside 1.1.
+        or levels.str.contains(r"^0\d+$|^\d{16,}$").any()
+        or fractions.n_unique() < len(fractions)
     ):
-        return typed
-    if set(others) & set(options.not_missing) or spelled.equals(levels):
         return typed
     return replace(
         typed,
@@ -83,21 +83,17 @@ def unlabelled_note(typed: Typed) -> str:
 def learn_target(typed: Typed, given: Any | None) -> Target:
     """`given` is the column as the user holds it, if labels are to come back in its own type."""
     text = typed.values
-    first_rows = text.arg_unique().filter(text.unique(maintain_order=True).is_not_null())
-    levels = text.gather(first_rows).to_list()
+    assert typed.levels is not None
+    levels = typed.levels.to_list()
     labels: list[Any] = levels
+    numbers = typed.levels.cast(pl.Float64, strict=False)
     if given is not None:
-        rows = first_rows.to_numpy()
+        rows = text.arg_unique().to_numpy()
+        rows = rows[text.gather(rows).is_not_null().to_numpy()]
         held = given.iloc[rows] if hasattr(given, "iloc") else given[rows]
-        labels = [
-            _as_label(label)
-            for label in (held.to_list() if hasattr(held, "to_list") else held.tolist())
-        ]
-    elif (numbers := pl.Series(levels, dtype=pl.String).cast(pl.Float64, strict=False)).count():
-        if as_written(numbers).to_list() == levels:
-            labels = (
-                numbers if (numbers % 1 != 0).any() else numbers.cast(pl.Int64, strict=False)
-            ).to_list()
+        labels = [_as_label(label) for label in held]
+    elif as_written(numbers).equals(typed.levels) and (numbers.abs() < 1e15).all():
+        labels = (numbers if (numbers % 1 != 0).any() else numbers.cast(pl.Int64)).to_list()
     are_text = any(isinstance(label, str) for label in labels)
     order = sorted(range(len(labels)), key=lambda at: str(labels[at]) if are_text else labels[at])
     classes = tuple(labels[at] for at in order)
@@ -147,7 +143,8 @@ def objection(target: Target, rows: int, declared: bool) -> str | None:
 
 def match_labels(typed: Typed, target: Target, source: str, options: ReadOptions) -> Typed:
     """A test table's labels in training's spelling. Any that is not clearly a class is refused."""
-    found = distinct_of(typed.values).values
+    assert typed.levels is not None
+    found = typed.levels.to_list()
     matches = match_spellings(found, target.levels, options.keep_case)
     if unknown := [text for text in found if text not in matches and text not in target.levels]:
         raise InputError(
