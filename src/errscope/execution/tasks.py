@@ -82,6 +82,10 @@ class Executor:
             report_progress(activity, 1.0)
         return list(outcomes)  # a copy: an abandoned task may still deliver
 
+    def discard_checkpoints(self) -> None:
+        if self.checkpoints:
+            self.checkpoints.discard()
+
     def _back_end(self) -> Callable[[Any, Mapping[int, Task], Deliver, Callable[[], None]], None]:
         if self.client is None:
             return _run_on_threads

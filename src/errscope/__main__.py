@@ -1,0 +1,5 @@
+"""`python -m errscope`."""
+
+from errscope.cli.main import main
+
+main()
