@@ -1,0 +1,1 @@
+"""Trees with the fewest training errors, by branch and bound over every threshold."""

@@ -1,0 +1,112 @@
+"""The optimal tree as a scikit-learn estimator."""
+
+import logging
+import math
+import time
+from numbers import Real
+from typing import Any
+
+from errscope.arrays import Floats
+from errscope.errors import InputError
+from errscope.execution.progress import report_progress
+from errscope.models.family import Problem
+from errscope.models.optimal_tree.nodes import from_tree
+from errscope.models.optimal_tree.orders import FEW_LEVELS
+from errscope.models.optimal_tree.solver import Solver, load_kernels, training_loss
+from errscope.models.optimal_tree.table import tabulate
+from errscope.models.optimal_tree.workers import UNLIMITED
+from errscope.models.tree.classifier import TreeEstimator
+from errscope.models.tree.growth import grow
+from errscope.models.tree.model import TreeModel
+from errscope.models.tree.structure import check_depth
+
+_BRIEF_SEARCH = 50_000_000
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class OptimalTreeClassifier(TreeEstimator):
+    """The tree of at most `max_depth` with the fewest training errors, and then the fewest leaves.
+
+    `time_limit` (seconds), `work_limit` (about 1e9 for each second of one core) and Ctrl-C end the
+    search early, with the best tree so far. It is never worse than the greedy one. Only the clock
+    and Ctrl-C make the tree depend on the machine or on `n_jobs`.
+
+    After `fit`, no tree of the class that `searched_` names has fewer weighted errors than
+    `lower_bound_`, and `is_optimal_` says whether `train_errors_` meets that bound.
+    """
+
+    def __init__(
+        self,
+        max_depth: int = 3,
+        time_limit: float | None = None,
+        *,
+        work_limit: float | None = None,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_depth = max_depth
+        self.time_limit = time_limit
+        self.work_limit = work_limit
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+
+    def _fit(self, problem: Problem, weights: Floats | None) -> TreeModel:
+        check_depth(self.max_depth)
+        depth = int(self.max_depth)
+        seconds = _checked_limit("time_limit", self.time_limit)
+        work = int(min(_checked_limit("work_limit", self.work_limit), UNLIMITED))
+        load_kernels()
+        started = time.monotonic()
+
+        # A search that is sure to finish in a moment has no use for a greedy start.
+        inputs = problem.data.inputs
+        size = inputs.values.size * (6 * len(inputs.features)) ** min(depth - 1, 9)
+        is_unlimited = self.time_limit is None and self.work_limit is None
+        is_brief = is_unlimited and size < _BRIEF_SEARCH and inputs.level_counts.max() < FEW_LEVELS
+        greedy = [] if is_brief else [grow(problem, None, depth, weights)]
+        table = tabulate(problem, weights, [model.tree for model in greedy])
+        solver = Solver(table, depth, [from_tree(table, model.tree) for model in greedy])
+        activity = f"Searching trees of depth {depth}"
+
+        def tick() -> None:
+            if (elapsed := time.monotonic() - started) >= seconds:
+                raise _OutOfTime
+            proved = solver.lower_bound / (solver.best.errors + 1)
+            report_progress(
+                activity, max(proved**4, elapsed / seconds, min(solver.work_done / (work + 1), 1))
+            )
+
+        try:
+            solver.run(work, tick)
+        except _OutOfTime:
+            pass
+        except KeyboardInterrupt:
+            logging.getLogger("errscope").warning("Interrupted: keeping the best tree so far.")
+        report_progress(activity, 1.0)
+
+        models = [solver.model(problem, None, weights), *greedy]
+        model = min(models, key=lambda model: training_loss(model, problem.loss))
+        errors, bound = training_loss(model, problem.loss), solver.lower_bound * table.unit
+        self.is_optimal_ = errors <= bound * (1 + 1e-12)
+        self.train_errors_ = _as_count(errors)
+        self.lower_bound_ = _as_count(errors if self.is_optimal_ else bound)
+        self.searched_ = f"trees of depth at most {depth}"
+        if table.crowded:
+            names = ", ".join(repr(inputs.features[feature].name) for feature in table.crowded)
+            self.searched_ += f" that split {names} only by the subsets of levels that were tried"
+        return model
+
+
+def _checked_limit(name: str, limit: object) -> float:
+    if limit is None:
+        return math.inf
+    if not isinstance(limit, Real) or not float(limit) >= 0:
+        raise InputError(f"{name} is {limit!r}; give a number from 0 up, or None for no limit.")
+    return float(limit)
+
+
+def _as_count(weight: float) -> float:
+    return int(weight) if weight.is_integer() else weight

@@ -1,0 +1,96 @@
+"""Trees that minimize training error, as a ladder of depths under a budget of work."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from errscope.arrays import Ints
+from errscope.losses import Loss
+from errscope.models.family import Family, Fold, Problem, Rung, Scores
+from errscope.models.optimal_tree.nodes import Node, from_tree
+from errscope.models.optimal_tree.solver import Solver, training_loss
+from errscope.models.optimal_tree.table import tabulate
+from errscope.models.tree.growth import grow
+from errscope.models.tree.model import TreeModel
+from errscope.models.tree.structure import check_depth, find_leaves
+from errscope.tables.dataset import Dataset, Inputs
+
+_WORK_PER_SECOND = 1e9
+_FEWEST_ROWS = 5_000
+
+
+@dataclass(frozen=True)
+class OptimalTreeFamily(Family):
+    """Depths 1 to `max_depth`. `work` is the budget of one fold, shared among its depths."""
+
+    name: ClassVar[str] = "optimal-tree"
+
+    max_depth: int = 3
+    work: int = 300_000_000
+
+    def __post_init__(self) -> None:
+        check_depth(self.max_depth, least=1)
+
+    def rungs(self, problem: Problem) -> Sequence[Rung]:
+        deepest = min(self.max_depth, max(len(problem.data) - 1, 1))
+        return [
+            Rung(f"optimized tree of depth {d}", {"max_depth": d}) for d in range(1, deepest + 1)
+        ]
+
+    def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
+        models, bounds = zip(*self._ladder(problem, fold.train, rungs), strict=True)
+        values, size = problem.data.inputs.values, len(fold.train)
+        leaves = (find_leaves(model.tree, values, fold.held_out) for model in models)
+        predictions = [model.decisions[at] for model, at in zip(models, leaves, strict=True)]
+        errors = np.array([training_loss(model, problem.loss) for model in models]) / size
+        return Scores(
+            np.array(predictions), errors, None, np.minimum(np.array(bounds) / size, errors)
+        )
+
+    def fit(self, problem: Problem, rung: Rung, rows: Ints) -> TreeModel:
+        return next(self._ladder(problem, rows, [rung]))[0]
+
+    def seconds(self, problem: Problem, training_rows: int) -> float:
+        features = len(problem.data.inputs.features)
+        cells = training_rows * features
+        whole = 20.0 * cells * features * (6 * features) ** min(self.max_depth - 2, 9)
+        return min(whole, self.work) / _WORK_PER_SECOND + 1e-8 * cells * self.max_depth
+
+    def _ladder(
+        self, problem: Problem, rows: Ints, rungs: Sequence[Rung]
+    ) -> Iterator[tuple[TreeModel, float]]:
+        """Each rung's tree, and a total loss that no tree of its depth can go below."""
+        depths = [rung.params["max_depth"] for rung in rungs]
+        greedy = [grow(problem, rows, depth) for depth in depths]
+        table = tabulate(self._searched_rows(problem, rows), None, [greedy[-1].tree])
+        work_left, shallower = self.work, list[Node]()
+        models: list[TreeModel] = []
+        for position, (depth, start) in enumerate(zip(depths, greedy, strict=True)):
+            solver = Solver(table, depth, [from_tree(table, start.tree), *shallower])
+            work = work_left // (len(depths) - position)
+            work_left -= solver.run(work)
+            shallower = [solver.best]
+            rivals = [solver.model(problem, rows, None), start, *models]
+            models = [min(rivals, key=lambda model: training_loss(model, problem.loss))]
+            proved = table.floor if table.crowded else solver.lower_bound
+            yield models[0], proved * table.unit * _cheapest_share(problem.loss)
+
+    def _searched_rows(self, problem: Problem, rows: Ints) -> Problem:
+        """All of them, or as many as the budget can search: a bound for some holds for all."""
+        data = problem.data
+        affordable = max(self.work // (10 * len(data.inputs.features) ** 2), _FEWEST_ROWS)
+        if len(rows) > affordable:
+            rows = np.sort(
+                np.random.default_rng(problem.seed).choice(rows, affordable, replace=False)
+            )
+        inputs = Inputs(data.inputs.values[rows], data.inputs.features)
+        return Problem(Dataset(inputs, data.labels[rows], data.classes), problem.loss)
+
+
+def _cheapest_share(loss: Loss) -> float:
+    """The search charges each mistake its class's weight. None costs less than this share of it."""
+    mistakes = np.where(np.eye(len(loss.costs), dtype=bool), np.inf, loss.costs).min(axis=1)
+    charged = loss.class_weights > 0
+    return float((mistakes[charged] / loss.class_weights[charged]).min(initial=1.0))

@@ -1,0 +1,144 @@
+"""One search from start to finish: what to spend work on next, and the best tree so far."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from errscope.arrays import Floats, Ints
+from errscope.losses import Loss
+from errscope.models.family import Problem
+from errscope.models.optimal_tree.branching import PROVED
+from errscope.models.optimal_tree.local_search import LocalSearch
+from errscope.models.optimal_tree.nodes import Node, from_tree, leaf, to_split
+from errscope.models.optimal_tree.packing import ERROR, UNREACHED
+from errscope.models.optimal_tree.proof import Proof, rough_work
+from errscope.models.optimal_tree.table import Table, tabulate
+from errscope.models.optimal_tree.workers import BRIEF, UNLIMITED, Crew, Worker
+from errscope.models.tree.growth import grow
+from errscope.models.tree.model import TreeModel
+from errscope.models.tree.structure import LEAF, find_leaves, flatten
+from errscope.tables.dataset import Dataset, Feature, Inputs
+
+# A deep proof may never end, so it first proves these shares of the best tree's errors.
+_STAGES = (0.3, 0.55, 0.75)
+_DEEPEST_TIDIED = 6
+_TIDYING_WORK = 60_000_000
+
+
+class Solver:
+    """`best` and `lower_bound` are true at every moment, so `run` may be interrupted anywhere."""
+
+    def __init__(self, table: Table, depth: int, starts: Sequence[Node] = ()) -> None:
+        self.table, self.depth = table, min(depth, len(table.labels) - 1)
+        self._leaf = leaf(table, table.rows)
+        self._starts = list(starts)
+        self.best = min([self._leaf, *starts], key=lambda node: node.cost)
+        self._proved = table.floor * ERROR
+        self._crew = Crew(table)
+        self._local = LocalSearch(self._crew, self.depth, self._offer)
+        self._column_bounds = np.zeros(len(table.entries), np.int64)
+
+    @property
+    def lower_bound(self) -> int:
+        """No tree of the searched class has fewer errors, in the table's units."""
+        return min(self._proved // ERROR, self.best.errors)
+
+    @property
+    def work_done(self) -> int:
+        return self._crew.work_done
+
+    def run(self, work: int = UNLIMITED, tick: Callable[[], None] | None = None) -> int:
+        """Returns the work that it did."""
+        self._crew.work_limit, self._crew.tick = work, tick
+        if self.depth == 0 or self._leaf.errors == self.table.floor:
+            self._proved = self.best.cost
+        elif self.depth == 1 or rough_work(self.table, min(self.depth, 8)) <= BRIEF:
+            self._solve_by_columns(1, BRIEF if self.depth > 1 else UNLIMITED)
+        if self._is_open() and self.depth == 2:
+            self._solve_by_columns(min(max(len(self._column_bounds) // 8, 2), 32), UNLIMITED)
+        elif self._is_open():
+            self._local.begin([*self._starts, self._leaf], work // 2)
+            self._alternate()
+        return self.work_done
+
+    def _is_open(self) -> bool:
+        return self._proved < self.best.cost and self._crew.work_left > 0
+
+    def _offer(self, node: Node) -> None:
+        self._local.add(node)
+        if node.cost < self.best.cost:
+            self.best = node
+
+    def _solve_by_columns(self, share_count: int, allowance: int) -> None:
+        """Give each task whole columns for the root: enough while the work is small or even."""
+        rival, proved = self.best, []
+        shares = np.arange(len(self._column_bounds)) % share_count
+
+        def solve(worker: Worker, share: int) -> tuple[Node, int, Ints]:
+            known = worker.new_known()
+            known[:PROVED] = np.where(shares == share, self._column_bounds, UNREACHED)
+            return worker.solve(self.table.rows, self.depth, rival, known), share, known
+
+        def take(outcome: tuple[Node, int, Ints]) -> None:
+            node, share, known = outcome
+            self._offer(node)
+            proved.append(int(known[PROVED]))
+            self._column_bounds[shares == share] = known[:PROVED][shares == share]
+
+        self._crew.run(solve, range(share_count), take, allowance)
+        self._proved = max(self._proved, min(proved))
+
+    def _alternate(self) -> None:
+        """Improve the tree and the bound by turns. The nearer a proof, the more work it gets."""
+        crew, depth = self._crew, self.depth
+        stages = [*_STAGES, 1.0] if depth > 3 else [1.0]
+        proof: Proof | None = None
+        ceiling = improving = proving = 0
+        while self._is_open():
+            if self.best.errors == self.table.floor:  # only the number of leaves is still open
+                if depth > _DEEPEST_TIDIED:
+                    return
+                crew.work_limit = min(crew.work_limit, crew.work_done + _TIDYING_WORK)
+            spell = max((improving + proving) // 2, 10 * rough_work(self.table, 3), BRIEF)
+            lead = 0.1 if depth == 3 else {4: 4.0, 3: 2.0, 2: 1.0, 1: 0.3}[len(stages)]
+            is_hopeless = (
+                self._proved < ERROR and rough_work(self.table, depth) > 30 * crew.work_left
+            )
+            if improving < lead * proving - (spell // 50 if depth == 3 else 0) or (
+                depth > 3 and (is_hopeless or not improving)
+            ):
+                improving += self._local.advance(spell)
+                continue
+            if proof is None:
+                proof = Proof(crew, depth, self._column_bounds, self._offer)
+                ceiling = int(stages[0] * self.best.errors) * ERROR if stages[1:] else UNREACHED
+            bound, done = proof.advance(min(ceiling, self.best.cost), self.best.cost, spell)
+            self._proved, proving = max(self._proved, bound), proving + done
+            if bound >= ceiling:
+                proof, stages = None, stages[1:]
+
+    def model(self, problem: Problem, rows: Ints | None, weights: Floats | None) -> TreeModel:
+        """The best tree, with its leaves labelled by these rows (default: all) of a problem."""
+        data = problem.data
+        tree = flatten(to_split(self.table, self.best, self.table.rows))
+        leaves = find_leaves(tree, data.inputs.values, rows)
+        labels = data.labels if rows is None else data.labels[rows]
+        return TreeModel.from_leaves(tree, leaves, labels, problem.loss, weights)
+
+
+def training_loss(model: TreeModel, loss: Loss) -> float:
+    """The total loss of a tree on the rows that labelled it."""
+    leaves = model.tree.feature == LEAF
+    return float((model.counts[leaves] * loss.costs.T[model.decisions[leaves]]).sum())
+
+
+@cache
+def load_kernels() -> None:
+    """Solve a tiny problem, so that compiling and loading never count against a time limit."""
+    inputs = Inputs(np.arange(4.0)[:, None], (Feature("x"),))
+    problem = Problem(Dataset(inputs, np.int32([0, 1, 0, 1]), np.arange(2)), Loss.zero_one(2))
+    table = tabulate(problem, None)
+    solver = Solver(table, 3, [from_tree(table, grow(problem, None, 1).tree)])
+    solver.run()
+    solver.model(problem, None, None)

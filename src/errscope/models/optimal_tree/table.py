@@ -1,0 +1,206 @@
+"""Training rows as the search sees them: distinct, weighted, and ranked in plain ordered columns.
+
+A number with missing cells becomes two columns, with those cells first and last. A category becomes
+a column for each of several orders of its levels. So the search itself knows only thresholds.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from errscope.arrays import Floats, Ints
+from errscope.errors import InputError
+from errscope.execution.jit import kernel
+from errscope.models.family import Problem
+from errscope.models.optimal_tree.orders import FEW_LEVELS, orders_of_all_subsets, promising_orders
+from errscope.models.optimal_tree.packing import (
+    LABEL_SHIFT,
+    MIXED_SHIFT,
+    MOST_CLASSES,
+    MOST_ROWS,
+    RANK_SHIFT,
+)
+from errscope.models.optimal_tree.weights import whole_weights
+from errscope.models.tree.columns import Packing, SortedColumns, row_of, sorted_columns
+from errscope.models.tree.structure import Tree
+
+_BORROWED_SUBSETS = 15  # all that a tree of depth 4 can have
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows ascend by label. `entries` holds each column by rank, then label."""
+
+    ranks: Ints  # columns × rows
+    entries: Ints
+    labels: Ints
+    weights: Ints
+    class_count: int
+    unit: float  # what a weight of one stands for
+    floor: int  # the errors of any classifier at all, from equal rows with different labels
+    features: Ints  # the one behind each column
+    crowded: tuple[int, ...]  # the categories whose subsets are not all among the columns
+    values: Floats  # of the rows as they were given
+    originals: Ints  # for each row, one of those that it stands for
+    level_counts: Ints
+
+    @property
+    def rows(self) -> Ints:
+        return np.arange(len(self.labels))
+
+
+def tabulate(problem: Problem, weights: Floats | None, starts: Sequence[Tree] = ()) -> Table:
+    """The subsets by which `starts` split crowded categories are searched as well."""
+    data, class_count = problem.data, max(len(problem.data.classes), 2)
+    if len(data) >= MOST_ROWS or class_count > MOST_CLASSES:
+        raise InputError(
+            f"{len(data):,} rows of {class_count:,} classes are more than the search for an "
+            "optimal tree can hold; fit a sample of the rows, or a greedy tree."
+        )
+    by_class = problem.loss.class_weights[data.labels]
+    row_weights, unit = whole_weights(by_class if weights is None else by_class * weights)
+    columns = problem.derived(sorted_columns)
+    merged, originals, cells = _merge_equal_rows(columns, data.labels)
+    labels = data.labels[originals].astype(np.int64)
+    merged_weights = np.bincount(merged, row_weights).astype(np.int32)
+    commonest = np.zeros(len(data), np.int32)
+    np.maximum.at(commonest, cells, merged_weights)
+
+    ranks = np.empty((len(columns.entries), len(originals)), np.int32)
+    _spread_ranks(columns.entries, columns.packing, merged, ranks)
+    crowded: list[int] = []
+
+    def orderings(feature: int) -> Iterator[Ints]:
+        own = ranks[feature]
+        if not (top := int(own.max())):
+            return
+        if not columns.level_counts[feature]:
+            yield own
+            if top > 1 and np.isnan(data.inputs.values[_last_row(columns, feature), feature]):
+                yield (own + 1) % (top + 1)
+        elif top < FEW_LEVELS:
+            yield from (order[own] for order in orders_of_all_subsets(top + 1))
+        else:
+            crowded.append(feature)
+            slots = own.astype(np.int64) * class_count + labels
+            counts = np.bincount(slots, merged_weights, (top + 1) * class_count)
+            yield from (order[own] for order in promising_orders(counts.reshape(top + 1, -1)))
+
+    listed = [(feature, order) for feature in range(len(ranks)) for order in orderings(feature)]
+    for feature, levels in _subsets(starts, crowded)[:_BORROWED_SUBSETS]:
+        listed.append((feature, np.isin(data.inputs.values[originals, feature], levels)))
+    features = np.array([feature for feature, _ in listed], np.int64)
+    if not np.array_equal(features, np.arange(len(ranks))) or columns.level_counts.any():
+        ranks = np.array([order for _, order in listed], np.int32).reshape(-1, len(labels))
+    entries = np.empty(ranks.shape, np.int64)
+    _sort_by_rank(ranks, labels, entries, np.empty(len(labels) + FEW_LEVELS + 1, np.int32))
+    return Table(
+        ranks=ranks,
+        entries=entries,
+        labels=labels,
+        weights=merged_weights,
+        class_count=class_count,
+        unit=unit,
+        floor=int(merged_weights.sum() - commonest.sum()),
+        features=features,
+        crowded=tuple(crowded),
+        values=data.inputs.values,
+        originals=originals,
+        level_counts=columns.level_counts,
+    )
+
+
+def _last_row(columns: SortedColumns, feature: int) -> int:
+    return int(columns.entries[feature, -1]) >> columns.packing.row_shift & columns.packing.row_mask
+
+
+def _subsets(trees: Sequence[Tree], features: list[int]) -> list[tuple[int, tuple[int, ...]]]:
+    found = (
+        (int(tree.feature[node]), tuple(tree.levels_of(node).tolist()))
+        for tree in trees
+        for node in np.flatnonzero(np.isin(tree.feature, features)).tolist()
+    )
+    return list(dict.fromkeys(found))
+
+
+def _merge_equal_rows(columns: SortedColumns, labels: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each row's merged row; and for each merged row, one original and a code for its cells."""
+    packing, row_count = columns.packing, len(labels)
+    cells, scratch = np.zeros(row_count, np.int32), np.empty((2, row_count), np.int32)
+    _refine(columns.entries, packing, cells, scratch)
+    rows = np.argsort(labels.astype(np.int16), kind="stable")
+    by_label = labels[rows].astype(np.int64) << packing.rank_shift | rows << packing.row_shift
+    merged = cells.copy()
+    originals = np.empty(_refine(by_label[None], packing, merged, scratch), np.int64)
+    originals[merged] = np.arange(row_count)
+    return merged, originals, cells[originals]
+
+
+@kernel
+def _refine(entries: Ints, packing: Packing, groups: Ints, scratch: Ints) -> int:
+    """Part the groups of rows by each column in turn, numbering them in its order."""
+    count, row_count = 1, entries.shape[1]
+    for column in range(len(entries)):
+        for group in range(row_count):
+            scratch[0, group] = -1
+        count = 0
+        for place in range(row_count):
+            entry = entries[column, place]
+            row, rank = np.uint64(row_of(entry, packing)), entry >> packing.rank_shift
+            old = np.uint64(groups[row])
+            is_new = scratch[0, old] != rank
+            scratch[0, old] = rank
+            groups[row] = scratch[1, old] = count if is_new else scratch[1, old]
+            count += is_new
+        if count == row_count:
+            break
+    return count
+
+
+@kernel
+def _spread_ranks(entries: Ints, packing: Packing, merged: Ints, ranks: Ints) -> None:
+    """Ranks by merged row, without gaps: missing cells take the one after the last value."""
+    for column in range(len(entries)):
+        rank, previous = 0, entries[column, 0] >> packing.rank_shift
+        for place in range(entries.shape[1]):
+            entry = entries[column, place]
+            rank += entry >> packing.rank_shift != previous
+            previous = entry >> packing.rank_shift
+            ranks[column, np.uint64(merged[np.uint64(row_of(entry, packing))])] = rank
+
+
+@kernel
+def _sort_by_rank(ranks: Ints, labels: Ints, entries: Ints, places: Ints) -> None:
+    """A counting sort. It turns a column round if that puts the larger tie last, where it is free."""
+    row_count = len(labels)
+    for column in range(len(ranks)):
+        own, ordered, top = ranks[column], entries[column], 0
+        for row in range(row_count):
+            top = max(top, own[row])
+        balance = 0
+        for row in range(row_count):
+            balance += (own[row] == 0) - (own[row] == top)
+        if balance > 0:
+            for row in range(row_count):
+                own[row] = top - own[row]
+        for rank in range(top + 2):
+            places[rank] = 0
+        for row in range(row_count):
+            places[np.uint64(own[row] + 1)] += 1
+        total = 0
+        for rank in range(top + 1):
+            places[rank] = total = total + places[rank]
+        for row in range(row_count):
+            at = np.uint64(own[row])
+            ordered[np.uint64(places[at])] = (
+                own[row] << RANK_SHIFT | labels[row] << LABEL_SHIFT | row
+            )
+            places[at] += 1
+        start = 0
+        for rank in range(top + 1):
+            stop = places[rank]
+            if stop > start and (ordered[start] ^ ordered[stop - 1]) >> LABEL_SHIFT:
+                for place in range(start, stop):
+                    ordered[place] |= 1 << MIXED_SHIFT
+            start = stop
