@@ -104,22 +104,34 @@ class BoostingModel(ProbabilityModel):
 
 @dataclass(frozen=True)
 class BoostingFamily(Family):
-    """`rounds` are the counts to choose among; None takes those that suit the table."""
+    """`rounds` are the counts to choose among; None takes those that suit the table.
+
+    With `random_cuts` each column offers one threshold drawn at random, not its best. That smooths
+    the boundary, which suits small tables, but it is slow to find a sharp step.
+    """
 
     name: ClassVar[str] = "boosting"
 
     rounds: tuple[int, ...] | None = None
+    random_cuts: bool = False
 
     def rungs(self, problem: Problem) -> Sequence[Rung]:
-        counts = self.rounds or _default_rounds(problem)
-        return [Rung(f"boosting of {count} rounds", {"rounds": count}) for count in sorted(counts)]
+        kind = "randomized boosting" if self.random_cuts else "boosting"
+        variant = {"random_cuts": True} if self.random_cuts else {}
+        return [
+            Rung(f"{kind} of {count} rounds", {"rounds": count, **variant})
+            for count in sorted(self.rounds or _default_rounds(problem))
+        ]
+
+    def complexity(self, rung: Rung) -> tuple[Any, ...]:
+        return (self.random_cuts,)
 
     def probability_rungs(self, problem: Problem, rungs: Sequence[Rung]) -> Sequence[Rung]:
-        return [rungs[at] for at in sorted({max(len(rungs) - 5, 0), len(rungs) - 1})]
+        return [rungs[at] for at in sorted({len(rungs) // 4, len(rungs) - 1})]
 
     def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
         loss, labels = problem.loss, problem.data.labels[fold.train]
-        booster, _ = _start(problem, fold.train, fold.held_out)
+        booster, _ = _start(problem, self.settings(problem), *fold)
         stacked = self.probability_rungs(problem, rungs)
         predictions, training_errors, probabilities = [], [], []
         for rung in rungs:
@@ -132,51 +144,53 @@ class BoostingFamily(Family):
         return Scores(np.stack(predictions), np.array(training_errors), np.stack(probabilities))
 
     def fit(self, problem: Problem, rung: Rung, rows: Ints) -> BoostingModel:
-        booster, intake = _start(problem, rows)
+        booster, intake = _start(problem, self.settings(problem), rows)
         _boost(booster, rung.params["rounds"])
         # What follows the trees records the thread count, which is no part of the model.
         trees, end, _ = booster.model_to_string().partition("end of trees\n")
         return BoostingModel(problem.loss, intake, trees + end)
 
     def seconds(self, problem: Problem, training_rows: int) -> float:
-        chosen = settings(problem)
+        chosen = self.settings(problem)
         trees = self.rungs(problem)[-1].params["rounds"] * chosen["num_class"]
         width = min(len(problem.data.inputs.features), _MAX_COLUMNS) * chosen["feature_fraction"]
         leaves = min(chosen["num_leaves"], training_rows / chosen["min_data_in_leaf"])
         per_tree = training_rows * (3e-9 * width + 4e-8) + leaves * (1e-6 * width + 1e-5)
         return float(5e-3 + trees * per_tree)
 
-
-def settings(problem: Problem) -> dict[str, Any]:
-    """LightGBM's parameters, from the table's shape alone."""
-    rows, class_count = len(problem.data), len(problem.data.classes)
-    width = min(len(problem.data.inputs.features), _MAX_COLUMNS)
-    return {
-        "objective": "binary" if class_count == 2 else "multiclass",
-        "num_class": 1 if class_count == 2 else class_count,
-        "learning_rate": 0.1 if class_count == 2 else 0.15,
-        "num_leaves": 15 if rows < 3000 else 31 if rows < 100_000 else 63,
-        "min_data_in_leaf": int(np.clip(rows // 40, 1, 15)),
-        "min_sum_hessian_in_leaf": 0.02,
-        "lambda_l2": 0.1,
-        "max_delta_step": 5.0,  # a rare class's first steps would overshoot
-        "feature_fraction": float(np.clip(2.5 / np.sqrt(max(width, 1)), 0.08, 1.0)),
-        "max_bin": 63 if rows < 10_000 else 255,
-        "min_data_in_bin": 1,
-        "min_data_per_group": int(np.clip(rows // 40, 1, 100)),
-        "bin_construct_sample_cnt": 50_000,
-        "feature_pre_filter": False,
-        "metric": "None",
-        "seed": problem.seed % 2**31,
-        "deterministic": True,
-        "force_col_wise": True,
-        "verbosity": -1,
-    }
+    def settings(self, problem: Problem) -> dict[str, Any]:
+        """LightGBM's parameters, from the table's shape alone."""
+        rows, class_count = len(problem.data), len(problem.data.classes)
+        width = min(len(problem.data.inputs.features), _MAX_COLUMNS)
+        return {
+            "objective": "binary" if class_count == 2 else "multiclass",
+            "num_class": 1 if class_count == 2 else class_count,
+            "extra_trees": self.random_cuts,
+            "learning_rate": 0.1 if class_count == 2 else 0.15,
+            "num_leaves": 63 if rows >= 100_000 else 31 if rows >= 3000 or self.random_cuts else 15,
+            "min_data_in_leaf": int(np.clip(rows // 40, 1, 3 if self.random_cuts else 15)),
+            "min_sum_hessian_in_leaf": 0.02,
+            "lambda_l2": 0.1,
+            "max_delta_step": 5.0,  # a rare class's first steps would overshoot
+            "feature_fraction": float(np.clip(2.5 / np.sqrt(width), 0.08, 1.0)),
+            "max_bin": 63 if rows < 10_000 else 255,
+            "min_data_in_bin": 1,
+            "min_data_per_group": int(np.clip(rows // 40, 1, 100)),
+            "bin_construct_sample_cnt": 50_000,
+            "feature_pre_filter": False,
+            "metric": "None",
+            "seed": problem.seed % 2**31,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbosity": -1,
+        }
 
 
 def _default_rounds(problem: Problem) -> tuple[int, ...]:
-    counts = (5, 10, 20, 30, 45, 70, 100, 140, 200)
-    return counts if len(problem.data.classes) == 2 else counts[:-2]
+    """A round grows a tree for each class, so more classes need fewer."""
+    class_count = len(problem.data.classes)
+    step = 10 if class_count == 2 else 5 if class_count < 20 else 3
+    return tuple(range(step, 21 * step, step))
 
 
 def _threads(cells: int) -> int:
@@ -184,13 +198,13 @@ def _threads(cells: int) -> int:
 
 
 def _start(
-    problem: Problem, rows: Ints, held_out: Ints | None = None
+    problem: Problem, settings: dict[str, Any], rows: Ints, held_out: Ints | None = None
 ) -> tuple["lightgbm.Booster", Intake]:
     """A booster of no rounds yet, which keeps track of its scores on `held_out`."""
     import lightgbm
 
     inputs, intake = problem.data.inputs, Intake.learn(problem, rows)
-    parameters = settings(problem) | {"num_threads": _threads(len(rows) * len(intake.columns))}
+    parameters = settings | {"num_threads": _threads(len(rows) * len(intake.columns))}
     training = lightgbm.Dataset(
         intake.apply(inputs.values, rows),
         problem.data.labels[rows],

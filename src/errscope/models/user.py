@@ -131,7 +131,7 @@ class UserFamily(Family):
         except (TypeError, ValueError) as failure:
             reason = str(failure).partition(". ")[0].rstrip(".")
             raise InputError(
-                f"{reason}; give a scikit-learn estimator, and a grid that lists its parameters' values."
+                f"{reason}; give a grid that lists values for the estimator's own parameters."
             ) from None
         order = sorted(range(len(configured)), key=lambda at: _richness(configured[at]))
         points = (_grid_point(configured[at], grid_points[at]) for at in order)

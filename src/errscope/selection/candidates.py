@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from errscope.errors import InputError
+from errscope.models.boosting import BoostingFamily
 from errscope.models.family import Family, Problem
 from errscope.models.registry import family_named
 from errscope.selection.evaluation import skips_refits
@@ -17,16 +18,19 @@ _DEFAULTS = ("majority", "intervals", "tree", "optimal-tree", "linear", "knn", "
 # Dearer than boosting by this much and a family is not worth its time, unless it is asked for.
 _SHARE_OF_BOOSTING = {"optimal-tree": 0.2, "knn": 1.0}
 _ALWAYS_AFFORDABLE_SECONDS = 0.05
+_RANDOM_CUTS_SECONDS = 0.8
+_FEW_COLUMNS = 3
 _LEAVE_ONE_OUT_SECONDS = 10.0
 
 
-def as_families(candidates: Any, max_depth: int | None = None) -> list[Family]:
+def as_families(candidates: Any, problem: Problem, max_depth: int | None = None) -> list[Family]:
     """One candidate or several, each once."""
     alone = not isinstance(candidates, list | tuple) or _is_pair(candidates)
     families: list[Family] = []
     for candidate in [candidates] if alone else candidates:
-        if (family := as_family(candidate, max_depth)) not in families:
-            families.append(family)
+        is_boosting = isinstance(candidate, str) and candidate == "boosting"
+        meant = _boosting(problem) if is_boosting else [as_family(candidate, max_depth)]
+        families += [family for family in meant if family not in families]
     if not families:
         raise InputError("The list of candidates is empty; name one, or give None for the default.")
     return families
@@ -64,14 +68,14 @@ def default_families(
     problem: Problem, method: Method, max_depth: int | None
 ) -> tuple[list[Family], list[Skipped]]:
     """Those that suit the table's shape, and why the others do not. No clock is consulted."""
-    families, skipped = [], []
-    for name in _DEFAULTS:
-        family = family_named(name, max_depth)
-        if reason := family.obstacle(problem) or _too_slow(family, problem, method):
-            skipped.append(Skipped(name, reason))
-        else:
+    families: list[Family] = []
+    skipped: dict[str, Skipped] = {}
+    for family in as_families(_DEFAULTS, problem, max_depth):
+        if not (reason := family.obstacle(problem) or _unsuitable(family, problem, method)):
             families.append(family)
-    return families, skipped
+        elif all(other.name != family.name for other in families):
+            skipped.setdefault(family.name, Skipped(family.name, reason))
+    return families, list(skipped.values())
 
 
 def leave_one_out_seconds(family: Family, problem: Problem) -> float:
@@ -87,15 +91,24 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} seconds" if seconds >= 1.5 else "a second"
 
 
-def _too_slow(family: Family, problem: Problem, method: Method) -> str | None:
+def _boosting(problem: Problem) -> list[Family]:
+    """The name stands for a second ladder too, where that costs little."""
+    randomized = BoostingFamily(random_cuts=True)
+    is_cheap = randomized.seconds(problem, len(problem.data)) <= _RANDOM_CUTS_SECONDS
+    return [BoostingFamily(), randomized] if is_cheap else [BoostingFamily()]
+
+
+def _unsuitable(family: Family, problem: Problem, method: Method) -> str | None:
     if family.name in ("majority", "tree"):
         return None
+    if family.name == "intervals" and (width := len(problem.data.inputs.features)) > _FEW_COLUMNS:
+        return f"it reads one column, and there are {width:,}; name it to try it"
     rows = len(problem.data)
     if method == "loo":
         seconds, allowed = leave_one_out_seconds(family, problem), _LEAVE_ONE_OUT_SECONDS
         per = "for leave-one-out"
     elif family.name in _SHARE_OF_BOOSTING:
-        allowed = _SHARE_OF_BOOSTING[family.name] * family_named("boosting").seconds(problem, rows)
+        allowed = _SHARE_OF_BOOSTING[family.name] * BoostingFamily().seconds(problem, rows)
         seconds, allowed = family.seconds(problem, rows), allowed + _ALWAYS_AFFORDABLE_SECONDS
         per = "for each fold"
     else:

@@ -60,18 +60,18 @@ class _Scored(NamedTuple):
     def rung(self) -> Rung:
         return self.held_out.rungs[self.position]
 
-    def as_candidate(self, tied: bool = False) -> Candidate:
+    def as_candidate(self, tied: bool = False, ladder: int = 0) -> Candidate:
         named = self.held_out.family.title, self.rung.label, self.rung.params
         if failure := self.held_out.failures.get(self.position):
-            return Candidate(*named, error=None, failure=failure)
-        training_error = float(self.held_out.training_errors[:, self.position].mean())
+            return Candidate(*named, error=None, failure=failure, ladder=ladder)
+        mean = float(self.held_out.training_errors[:, self.position].mean())
         error = float(self.held_out.errors[self.position])
-        return Candidate(*named, error, None if np.isnan(training_error) else training_error, tied)
+        return Candidate(*named, error, None if np.isnan(mean) else mean, tied, ladder=ladder)
 
 
 @dataclass
 class _Winner:
-    """What a method hands back. `scored` holds the predictions that its error was estimated from."""
+    """What a method hands back. Its error was estimated from the predictions in `scored`."""
 
     family: Family
     rung: Rung
@@ -102,7 +102,7 @@ def choose(
     if candidates is None:
         families, skipped = default_families(problem, method, max_depth)
     else:
-        families, skipped = _workable(problem, as_families(candidates, max_depth))
+        families, skipped = _workable(problem, as_families(candidates, problem, max_depth))
     families.sort(key=lambda family: _simplicity(family, family.rungs(problem)[0]))
 
     evaluator = Evaluator(problem, make_folds(problem.data, folds, problem.seed))
@@ -208,10 +208,12 @@ def _by_held_out(
     comparison = _compare(evaluator, pool)
     best = pool[comparison.winner]
     tied = {scored for scored, close in zip(pool, comparison.tied, strict=True) if close} - {best}
-    candidates = [scored.as_candidate(scored in tied) for scored in listed]
+    candidates = [one.as_candidate(one in tied, ladders.index(one.held_out)) for one in listed]
     candidates += [
-        Candidate(outcome.family.title, rung.label, rung.params, None, failure=outcome.reason)
-        for outcome in unfinished
+        Candidate(
+            outcome.family.title, rung.label, rung.params, None, failure=outcome.reason, ladder=at
+        )
+        for at, outcome in enumerate(unfinished, len(ladders))
         if outcome.reason != OUT_OF_TIME
         for rung in outcome.family.rungs(problem)
     ]
@@ -220,7 +222,7 @@ def _by_held_out(
     rows = np.arange(len(problem.data)) if fold is None else fold.train
     model = _refit(problem, best, rows)
     guarantees = _held_out_guarantees(problem, pool, best, fold)
-    family, entry = best.held_out.family, best.as_candidate()
+    family, entry = best.held_out.family, candidates[listed.index(best)]
     return _Winner(
         family, best.rung, model, entry, best, comparison.error, candidates, skipped, guarantees
     )
@@ -303,6 +305,7 @@ def _by_bound(evaluator: Evaluator, listed: Sequence[Family]) -> _Winner:
             training_error=float(bounded.training_error),
             penalty=float(bounded.bound - bounded.training_error),
             bound=float(bounded.bound),
+            ladder=families.index(family),
         )
         for family, bounded in entries
     ]

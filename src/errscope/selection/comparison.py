@@ -53,7 +53,7 @@ def compare(
     # Taking the difference cancels the resampling noise: a clear winner keeps its score exactly.
     error = score + max(float((of_picks - of_winner).mean()), 0.0)
     low, high = np.quantile(of_picks, [0.025, 0.975])
-    # Resampling sees no spread where errors are very few, so the range is at least the binomial one.
+    # Resampling sees no spread where errors are few, so the range is at least the binomial one.
     least = share_range(error / worst_loss, unit_count(data, rows))
     estimate = Estimate(
         float(error),

@@ -15,7 +15,8 @@ class Candidate:
 
     `error` is what the candidates were ranked by: held-out error, or under structural risk
     minimization the proved `bound`. It is None for a candidate with a `failure`. `tied` says that a
-    paired comparison cannot tell the candidate from the winner.
+    paired comparison cannot tell the candidate from the winner. Rungs of one ladder share the
+    number `ladder`: two ladders may have the same `family`.
     """
 
     family: str
@@ -27,6 +28,7 @@ class Candidate:
     penalty: float | None = None
     bound: float | None = None
     failure: str | None = None
+    ladder: int = 0
 
     def __repr__(self) -> str:
         outcome = self.failure if self.error is None else f"error={self.error:.4f}"

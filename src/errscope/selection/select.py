@@ -44,10 +44,10 @@ def select(
     """Choose a classifier, and estimate its error without the flattery of having picked it.
 
     `candidates` lists family names, estimators, `(estimator, grid)` pairs or grid searches; None
-    tries the families that suit the table. `method` is "cv", "validation", "loo" or "srm". `cv` is a
-    count of folds, a splitter or a list of splits. Rows with equal `groups` stay on one side of every
-    split, and with `times` training precedes testing. `loss` is "zero-one" or "balanced"; `costs` is
-    a matrix of [true, predicted] in the order of the sorted classes, or a mapping from such pairs.
+    tries the families that suit the table. `method` is "cv", "validation", "loo" or "srm". `cv` is
+    a count of folds, a splitter or a list of splits. Rows with equal `groups` stay on one side of
+    every split, and with `times` training precedes testing. `loss` is "zero-one" or "balanced".
+    `costs` is a matrix of [true, predicted] by sorted class, or a mapping from such pairs.
     """
     encoder, data = prepare(X, y, groups, times)
     if is_count(cv):
