@@ -106,7 +106,7 @@ class _Editor:
         return min(node, self._solved.get(key, node), key=lambda tree: tree.cost)
 
     def _resplit(self, node: Node, rows: Ints, depth: int) -> Node:
-        """The best split for the subtrees as they are: a stump on the rows that only one gets right."""
+        """The best split above the subtrees as they are: a stump on the rows they dispute."""
         if not node.children or not node.errors or self.worker.is_spent:
             return node
         correct = np.zeros((2, len(self.table.labels)), np.bool_)

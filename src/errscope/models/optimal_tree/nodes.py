@@ -1,4 +1,4 @@
-"""Trees over a table's columns while they are being improved, and the way to and from fitted ones."""
+"""Trees over a table's columns, and the way to and from fitted ones."""
 
 import math
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ def split_over(
 
 
 def mark_correct(table: Table, node: Node, rows: Ints, correct: Bools) -> None:
-    """Say in `correct`, which is by row of the table, whether the tree gets each of `rows` right."""
+    """Say in `correct`, by row of the table, whether the tree gets each of `rows` right."""
     if not node.children:
         correct[rows] = table.labels[rows] == node.counts.argmax()
         return

@@ -8,7 +8,7 @@ MOST_ROWS = (1 << 24) - 1
 MOST_CLASSES = (1 << 14) - 1
 LABEL_SHIFT, MIXED_SHIFT, RANK_SHIFT = 24, 38, 39
 
-# A tree costs `errors * ERROR + splits`, so that one comparison prefers few errors, then few leaves.
+# A tree costs `errors * ERROR + splits`, so one comparison prefers few errors, then few leaves.
 ERROR = 1 << 24
 UNREACHED = 1 << 60
 

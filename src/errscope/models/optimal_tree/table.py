@@ -172,7 +172,7 @@ def _spread_ranks(entries: Ints, packing: Packing, merged: Ints, ranks: Ints) ->
 
 @kernel
 def _sort_by_rank(ranks: Ints, labels: Ints, entries: Ints, places: Ints) -> None:
-    """A counting sort. It turns a column round if that puts the larger tie last, where it is free."""
+    """A counting sort. It turns a column round to put the larger tie last, where it is free."""
     row_count = len(labels)
     for column in range(len(ranks)):
         own, ordered, top = ranks[column], entries[column], 0
