@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from errscope.losses import Loss
 from errscope.models.family import Problem
@@ -35,6 +36,17 @@ def awkward_problem(seed, rows=None):
     loss = [*losses, Loss("costs", costs)][rng.integers(4)]
     values = np.array(np.column_stack(columns), order=rng.choice(["C", "F"]))
     return Problem(Dataset(Inputs(values, tuple(features)), labels, np.arange(class_count)), loss)
+
+
+def awkward_frame(seed, rows):
+    """The same tables as a user would hold them, with names that would break careless quoting."""
+    data, columns = awkward_problem(seed, rows).data, {}
+    for feature, cells in zip(data.inputs.features, data.inputs.values.T, strict=True):
+        if feature.levels:
+            names = [f'it\'s "{level}"\\\n--' for level in feature.levels]
+            cells = pd.Categorical.from_codes(np.nan_to_num(cells, nan=-1).astype(int), names)
+        columns[f"{feature.name} \"'); --"] = cells
+    return pd.DataFrame(columns), data.labels
 
 
 def predict(problem, train, rows, depth):

@@ -13,10 +13,9 @@ from errscope.models.family import Fold, Problem
 from errscope.models.tree.classifier import TreeEstimator
 from errscope.models.tree.columns import sorted_columns
 from errscope.models.tree.depths import losses_by_depth
-from errscope.models.tree.family import check_depth
 from errscope.models.tree.growth import grow
 from errscope.models.tree.leave_one_out import leave_one_out
-from errscope.models.tree.structure import count_classes, find_leaves
+from errscope.models.tree.structure import check_depth, count_classes, find_leaves
 from errscope.selection.splits import make_folds, units_of
 from errscope.tables.dataset import Dataset
 

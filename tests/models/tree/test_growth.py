@@ -95,3 +95,18 @@ def test_the_sort_is_exact_to_the_last_bit(values):
         ranks[np.isnan(column[order])] = columns.packing.missing_rank
         np.testing.assert_array_equal(columns.order(feature), order)
         np.testing.assert_array_equal(columns.ranks(feature), ranks)
+
+
+def test_the_minimizer_is_an_optimized_tree_of_the_same_depth():
+    problem, family = naive.awkward_problem(0, rows=60), TreeFamily()
+    stronger, rung = family.minimizer(problem, family.rungs(problem)[1])
+    assert (stronger.name, rung.params) == ("optimal-tree", {"max_depth": 2})
+
+
+def test_a_tree_may_outgrow_the_room_first_given_to_it():
+    rng = np.random.default_rng(0)
+    values = np.column_stack([rng.random(3_000), rng.integers(900, size=3_000)])
+    inputs = Inputs(values, (Feature("a"), Feature("b", ("",) * 900)))
+    labels = rng.integers(300, size=3_000, dtype=np.int32)
+    model = grow(Problem(Dataset(inputs, labels, np.arange(300)), Loss.zero_one(300)))
+    np.testing.assert_array_equal(model.predict(inputs), labels)

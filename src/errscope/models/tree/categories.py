@@ -109,7 +109,7 @@ def _cut_by_shares(
             label = at(tally.present[place])
             tally.left[label] += levels.counts[line, label]
         if shares[line] < shares[at(order[position + 1])]:
-            score = score_of(tally, class_count, rows.class_weights)
+            score = score_of(rows, tally, class_count)
             if score > best:
                 best, limit = score, shares[line]
     if not math.isnan(limit):

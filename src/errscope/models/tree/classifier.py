@@ -2,14 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from errscope.arrays import Floats
+from errscope.errors import InputError
 from errscope.models.estimator import Estimator
 from errscope.models.family import Problem
 from errscope.models.tree import export
 from errscope.models.tree.columns import sort_columns
-from errscope.models.tree.family import check_depth
 from errscope.models.tree.growth import grow_in_place
 from errscope.models.tree.model import TreeModel
+from errscope.models.tree.structure import check_depth
 
 
 class TreeEstimator(Estimator):
@@ -44,18 +47,32 @@ class TreeEstimator(Estimator):
 class TreeClassifier(TreeEstimator):
     """A decision tree grown greedily by Gini impurity, on numbers, categories and missing values.
 
-    `max_depth` of None grows until every leaf is pure or its rows are alike. `class_weight` is
-    None, "balanced" or a dict. `n_jobs` limits the threads, and never changes the tree.
+    `max_depth` of None grows until every leaf is pure or its rows are alike. No leaf holds less
+    than `min_weight_fraction_leaf` of the training weight. `class_weight` is None, "balanced" or a
+    dict. `n_jobs` limits the threads, and never changes the tree.
     """
 
     def __init__(
-        self, max_depth: int | None = None, *, class_weight: Any = None, n_jobs: int | None = None
+        self,
+        max_depth: int | None = None,
+        *,
+        min_weight_fraction_leaf: float = 0.0,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.max_depth = max_depth
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.class_weight = class_weight
         self.n_jobs = n_jobs
 
     def _fit(self, problem: Problem, weights: Floats | None) -> TreeModel:
         if self.max_depth is not None:
             check_depth(self.max_depth)
-        return grow_in_place(sort_columns(problem.data), problem.loss, self.max_depth, weights)
+        share, data = self.min_weight_fraction_leaf, problem.data
+        if not (isinstance(share, int | float) and 0 <= share <= 0.5):
+            raise InputError(f"min_weight_fraction_leaf is {share!r}; give a share from 0 to 0.5.")
+        least = 0.0
+        if share:
+            sizes = np.bincount(data.labels, weights, len(data.classes))
+            least = share * float(sizes @ problem.loss.class_weights)
+        return grow_in_place(sort_columns(data), problem.loss, self.max_depth, weights, least)

@@ -3,18 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
 
 from errscope.arrays import Floats, Ints
-from errscope.errors import InputError
-from errscope.models.family import Family, Fold, Problem, Rung, Scores
+from errscope.models.family import Bounded, Family, Fold, Problem, Rung, Scores
 from errscope.models.tree.depths import losses_by_depth, nodes_by_depth
 from errscope.models.tree.growth import grow
 from errscope.models.tree.model import TreeModel
-from errscope.models.tree.structure import find_leaves
+from errscope.models.tree.structure import check_depth, find_leaves
 
 
 @dataclass(frozen=True)
@@ -55,19 +53,21 @@ class TreeFamily(Family):
         predictions = leave_one_out(problem, whole, int(depths[-1]))
         return Scores(predictions[depths], _training_errors(problem, whole, depths))
 
+    def bounded(self, problem: Problem, delta: float) -> Sequence[Bounded] | None:
+        """Trees pruned to a bound by their code length. The bound needs independent rows."""
+        from errscope.models.tree.pruning import least_bounds
+
+        if not problem.data.independent or len(problem.data) < 2:
+            return None
+        rungs = self.rungs(problem)
+        found = least_bounds(problem, len(rungs), delta)
+        return [Bounded(rung, *best) for rung, best in zip(rungs, found, strict=True)]
+
     def minimizer(self, problem: Problem, rung: Rung) -> tuple[Family, Rung] | None:
         from errscope.models.optimal_tree.family import OptimalTreeFamily
 
         family = OptimalTreeFamily(max_depth=rung.params["max_depth"])
-        if family.obstacle(problem) is not None:
-            return None
-        same_class = (other for other in family.rungs(problem) if other.params == rung.params)
-        return next(((family, other) for other in same_class), None)
-
-
-def check_depth(max_depth: object, least: int = 0) -> None:
-    if not isinstance(max_depth, Integral) or int(max_depth) < least:
-        raise InputError(f"max_depth is {max_depth!r}; give a whole number from {least} up.")
+        return None if family.obstacle(problem) else (family, family.rungs(problem)[-1])
 
 
 def _depths(rungs: Sequence[Rung]) -> Ints:

@@ -28,6 +28,7 @@ class Rows(NamedTuple):
     level_counts: Ints
     class_weights: Floats
     weights: Ints  # of each row, in whole units; empty where all weigh one
+    too_light: float = 0.0  # each side of a split must weigh more
 
 
 class Tally(NamedTuple):
@@ -84,18 +85,20 @@ def clear_left(tally: Tally, class_count: int) -> None:
 
 
 @inlined
-def score_of(tally: Tally, class_count: int, class_weights: Floats) -> float:
-    """The score of the split with `tally.left` on its left: −∞ if either side is empty."""
+def score_of(rows: Rows, tally: Tally, class_count: int) -> float:
+    """The score of the split with `tally.left` on its left: −∞ if a side is empty or too light."""
     left = right = left_squares = right_squares = 0.0
     for place in range(class_count):
         label = at(tally.present[place])
-        on_left = class_weights[label] * tally.left[label]
-        on_right = class_weights[label] * (tally.totals[label] - tally.left[label])
+        on_left = rows.class_weights[label] * tally.left[label]
+        on_right = rows.class_weights[label] * (tally.totals[label] - tally.left[label])
         left += on_left
         right += on_right
         left_squares += on_left * on_left
         right_squares += on_right * on_right
-    return left_squares / left + right_squares / right if min(left, right) > 0 else -math.inf
+    if min(left, right) <= rows.too_light:
+        return -math.inf
+    return left_squares / left + right_squares / right
 
 
 @inlined

@@ -29,7 +29,6 @@ from errscope.models.tree.model import TreeModel
 from errscope.models.tree.search import Scratch, best_split, new_scratch
 from errscope.models.tree.structure import LEAF, Cells, Tree, cell
 from errscope.models.tree.thresholds import first_missing, lay_out_cut, threshold_of
-from errscope.models.tree.unowned import unowned
 
 _DEFERRED = -2  # in place of a feature: the node is left for another thread
 _STEPS_WORTH_THREADS = 1_000_000  # entries times levels: about two milliseconds
@@ -70,11 +69,17 @@ def grow(
 
 
 def grow_in_place(
-    columns: SortedColumns, loss: Loss, max_depth: int | None, weights: Floats | None
+    columns: SortedColumns,
+    loss: Loss,
+    max_depth: int | None,
+    weights: Floats | None,
+    least_weight: float = 0.0,
 ) -> TreeModel:
-    """`grow` on all the entries, which it leaves out of order."""
+    """`grow` on all the entries, which lose their order. Leaves weigh `least_weight` or more."""
     unit, units = _in_units(weights)
     rows = rows_of(columns, columns.entries, loss, units)
+    if least_weight:
+        rows = rows._replace(too_light=least_weight / unit * (1 - 1e-12))
     size = rows.entries.shape[1]
     depth_limit = size if max_depth is None else min(int(max_depth), size)
     counts = np.zeros(len(loss.costs), np.int64)
@@ -195,7 +200,6 @@ def _grow(
 
     Returns early when the branch runs out of room, and can be called again with a larger one.
     """
-    rows, cells, scratch, branch = unowned((rows, cells, scratch, branch))
     nodes, counts, listed = branch
     tally, levels = scratch.tally, scratch.levels
     runs = levels.runs

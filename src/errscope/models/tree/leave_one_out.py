@@ -33,7 +33,6 @@ from errscope.models.tree.model import TreeModel, cheapest_class
 from errscope.models.tree.search import Scratch, new_scratch
 from errscope.models.tree.structure import Cells, find_leaves, lineage, read_only
 from errscope.models.tree.thresholds import first_missing, lay_out_cut
-from errscope.models.tree.unowned import unowned
 from errscope.models.tree.without_row import Choices, choose_splits, levels_without, split_parts
 
 _ROWS_PER_BATCH = 4_000
@@ -111,7 +110,6 @@ def _follow(
     groups: Ints,
     stop_flag: Ints,
 ) -> None:
-    rows, cells, scratch, choices, held = unowned((rows, cells, scratch, choices, held))
     runs, totals = scratch.levels.runs, scratch.tally.totals
     waiting = 1
     while waiting and not is_raised(stop_flag):

@@ -53,9 +53,9 @@ def best_split(
             tally.totals[tally.present[0]],
             0,
         )
-        perfect = score_of(tally, class_count, rows.class_weights)
+        perfect = score_of(rows, tally, class_count)
     for feature in range(len(rows.entries)):
-        if best == perfect:
+        if best == perfect > 0:
             break
         score, place, side = -math.inf, 0, False
         if is_constant(rows, feature, start, stop):

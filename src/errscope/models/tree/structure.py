@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
 from errscope.arrays import Array, Bools, Floats, Ints
+from errscope.errors import InputError
 from errscope.execution.jit import inlined, kernel
 from errscope.execution.threads import map_threads, thread_count
 
@@ -63,6 +65,11 @@ def flatten(root: Split | None) -> Tree:
         np.cumsum([0, *(len(split.levels) for split in splits)], dtype=np.int32),
         np.array([level for split in splits for level in sorted(split.levels)], np.int32),
     )
+
+
+def check_depth(max_depth: object, least: int = 0) -> None:
+    if not isinstance(max_depth, Integral) or int(max_depth) < least:
+        raise InputError(f"max_depth is {max_depth!r}; give a whole number from {least} up.")
 
 
 class Cells(NamedTuple):

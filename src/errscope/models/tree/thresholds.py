@@ -140,7 +140,7 @@ def _scan_two_classes(
             differs = (entry ^ column[at(place)]) >> packing.rank_shift != 0
             if gap * gap >= needed * (a + b) * (whole - a - b) and differs:
                 tally.left[at(first)], tally.left[at(second)] = count_a, count_b
-                score = score_of(tally, np.int64(2), rows.class_weights)
+                score = score_of(rows, tally, np.int64(2))
                 if score >= bar:
                     count = _keep(found, count, place, score, rising)
                     if rising:
@@ -258,7 +258,7 @@ def _scan_rows(
         right = whole - left
         differs = (entry ^ column[at(place)]) >> packing.rank_shift != 0
         if left_squares * right + right_squares * left >= bar * left * right and differs:
-            score = score_of(tally, class_count, class_weights)
+            score = score_of(rows, tally, class_count)
             if score >= bar:
                 count = _keep(found, count, place, score, rising)
                 bar = score if rising else bar
