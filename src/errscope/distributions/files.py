@@ -56,7 +56,7 @@ def read_joint(source: Any, options: ReadOptions | None = None) -> JointTable:
 
 def _listed(cells: Cells, label: str, share: str, options: ReadOptions) -> list[_Entry]:
     others = [name for name in cells.frame.columns if name not in (label, share)]
-    frame = read_columns(cells.frame, (*others, label), (share,), options)
+    frame = read_columns(cells, (*others, label), (share,), options)
     return [(tuple(x), y, amount) for *x, y, amount in frame.rows()]
 
 
@@ -66,7 +66,7 @@ def _gridded(cells: Cells, options: ReadOptions) -> list[_Entry]:
         frame = cells.frame[:, :-1]
         tops = tops[1:]
         cells = replace(cells, frame=frame.rename(dict(zip(frame.columns[1:], tops, strict=True))))
-    rows = read_columns(cells.frame, (corner,), tops, options).rows()
+    rows = read_columns(cells, (corner,), tops, options).rows()
     across, down = _NAMED.match(tops[0]), _NAMED.match(rows[0][0])
     x_is_down = (
         (across and across[1].lower() == "y")

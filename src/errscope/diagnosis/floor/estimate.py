@@ -1,5 +1,6 @@
 """The floor of a table: what a stack of models reaches, less what it still has to learn."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,9 @@ from errscope.selection.splits import make_folds, units_of
 from errscope.selection.stacking import Stack, opinions_of, score_ensemble, voices_of
 
 _Z = 1.96
+# As shares of the stack's error.
+_LARGEST_CORRECTION = 0.3
+_HIDDEN_EXCESS = 0.03  # what even a flat learning curve may conceal
 
 
 def estimate_floor(
@@ -38,12 +42,17 @@ def estimate_floor(
         )
 
 
-def extrapolate(full: Reach, half: Reach | None) -> Estimate:
-    """From the stack's error to the floor. What doubling the rows gained hints at what is left."""
-    fall = max(half.level - full.level, 0) if half else 0
-    estimate = full.level - min(0.6 * fall, 0.15 * full.level)
-    low = estimate - _Z * full.standard_error - fall
-    return Estimate(estimate, max(low, 0.0), full.level + _Z * full.standard_error)
+def extrapolate(reach: Reach, fall: float) -> Estimate:
+    """From the stack's error to the floor, given its `fall` over the last doubling of the rows.
+
+    An excess error in proportion to 1/rows has as far again to fall. A steep fall more often marks
+    a pattern that was found just now, so the correction levels off.
+    """
+    level, margin = reach.level, _Z * reach.standard_error
+    most = _LARGEST_CORRECTION * level
+    estimate = level - (fall * most / (fall + most) if fall else 0)
+    low = (1 - _HIDDEN_EXCESS) * level - margin - min(1.5 * fall, 2 * most)
+    return Estimate(estimate, max(low, 0.0), level + margin)
 
 
 def _by_counting(evaluator: Evaluator) -> tuple[Floor, Ints, Floats] | None:
@@ -65,16 +74,13 @@ def _by_stacking(evaluator: Evaluator) -> tuple[Floor, Ints, Floats] | None:
         if stack.reason == OUT_OF_TIME:
             return None
         raise InputError(f"The floor cannot be estimated, since {stack.reason}; check the table.")
-    full, half = (
-        measure(evaluator, stack.rows, stack.probabilities[0]),
-        _with_half(evaluator, stack),
-    )
+    full = measure(evaluator, stack.rows, stack.probabilities[0])
+    half = _with_half(evaluator, stack)
+    fall = max(half.expected - full.expected, 0.0) if half else 0.0
     floor = replace(
-        _floor(evaluator, extrapolate(full, half), full),
-        reached_with_half=half and half.error,
-        still_falling=bool(
-            half and half.level - full.level > max(full.standard_error, 0.02 * full.level)
-        ),
+        _floor(evaluator, extrapolate(full, fall), full),
+        reached_with_half=half.error if half else None,
+        still_falling=fall > max(full.standard_error, _HIDDEN_EXCESS * full.level),
         members=_members(evaluator, stack),
         notes=tuple(f"The stack lacks {out.family.title}: {out.reason}." for out in stack.absent),
     )
@@ -135,20 +141,22 @@ def _members(evaluator: Evaluator, stack: Stack) -> tuple[Member, ...]:
     return tuple(sorted(members, key=lambda member: (-member.weight, member.error)))
 
 
-def _notes(evaluator: Evaluator, floor: Floor, brackets: bool) -> list[str]:
-    stacked = floor.method == "stack"
-    notes = {
-        "The low end is an estimate, not a bound: a pattern that no model finds in this many "
-        "rows looks like noise.": stacked,
-        "The models were still improving with more rows, so the range is wider below.": floor.still_falling,
-        "The models were not tried on fewer rows, so the range ignores what more rows would "
-        "gain.": stacked and floor.reached_with_half is None,
-        "No model clearly beat the best constant guess: either these columns say little about "
-        "the label, or they say it in a way that needs far more rows.": stacked
-        and floor.high >= floor.baseline,
-        "Rows were predicted from earlier ones, so drift over time counts as noise.": evaluator.problem.data.times
-        is not None,
-        "The textbook brackets hold for the zero-one loss only, and are left out.": brackets
-        and floor.loss != "zero-one",
-    }
-    return [note for note, applies in notes.items() if applies]
+def _notes(evaluator: Evaluator, floor: Floor, brackets: bool) -> Iterator[str]:
+    if floor.method == "stack":
+        yield (
+            "The low end is an estimate, not a bound: a pattern that no model finds in this many "
+            "rows looks like noise."
+        )
+        if floor.reached_with_half is None:
+            yield "No learning curve was measured, so the range ignores what more rows would gain."
+        if floor.high >= floor.baseline:
+            yield (
+                "No model clearly beat the best constant guess: either these columns say little "
+                "about the label, or they say it in a way that takes far more rows to find."
+            )
+    if floor.still_falling:
+        yield "The models were still improving with more rows, so the range is wider below."
+    if evaluator.problem.data.times is not None:
+        yield "Rows were predicted from earlier ones, so drift over time counts as noise."
+    if brackets and not floor.brackets:
+        yield "The textbook brackets hold for the zero-one loss only, and are left out."

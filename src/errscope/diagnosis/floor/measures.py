@@ -24,7 +24,7 @@ class Reach(NamedTuple):
     @property
     def level(self) -> float:
         """The count is unbiased but noisy, and the forecast steadier but trusts the calibration."""
-        return (self.error + self.expected) / 2
+        return (self.error + 3 * self.expected) / 4
 
 
 def measure(evaluator: Evaluator, rows: Ints, shares: Floats) -> Reach:
@@ -59,18 +59,18 @@ def suspects_among(data: Dataset, rows: Ints, shares: Floats, count: int) -> tup
 
 
 def _standard_error(data: Dataset, rows: Ints, losses: Floats, worst: float) -> float:
-    """Of the mean loss, where a group or a period is one draw if that makes it larger."""
-    clusterings = [units_of(data)[rows]]
+    """Of the mean loss. A group is one draw, and so is a period if that makes it larger."""
+    units = units_of(data)[rows]
+    variance = _variance_of_mean(losses, units)
     if data.times is not None:
         times = data.times[rows]
-        clusterings.append(np.searchsorted(np.sort(times), times) * _PERIODS // len(rows))
-    variances = []
-    for clusters in clusterings:
-        count = np.count_nonzero(np.bincount(clusters))
-        sums = np.bincount(clusters, losses - losses.mean()) / len(rows)
-        # Two unseen mistakes keep the range open when none was seen.
-        variances.append(
-            sums @ sums * count / max(count - 1, 1)
-            + 2 * (worst / count) ** 2 * (clusters is clusterings[0])
-        )
-    return float(max(variances) ** 0.5)
+        periods = np.searchsorted(np.sort(times), times) * _PERIODS // len(rows)
+        variance = max(variance, _variance_of_mean(losses, periods))
+    # Two unseen mistakes keep the range open when none was seen.
+    return float((variance + 2 * (worst / len(np.unique(units))) ** 2) ** 0.5)
+
+
+def _variance_of_mean(losses: Floats, clusters: Ints) -> float:
+    count = np.count_nonzero(np.bincount(clusters))
+    sums = np.bincount(clusters, losses - losses.mean()) / len(losses)
+    return float(sums @ sums * count / max(count - 1, 1))
