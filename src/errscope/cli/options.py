@@ -20,7 +20,7 @@ Command: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Command], Command]
 
 
-class _Share(click.ParamType):
+class _Share(click.ParamType[float]):
     name = "share"
 
     def convert(
@@ -36,7 +36,7 @@ class _Share(click.ParamType):
         return share
 
 
-class _AnyPath(click.ParamType):
+class _AnyPath(click.ParamType[str]):
     """Completes as a path. Whoever opens it says what is wrong with it."""
 
     name = "file"

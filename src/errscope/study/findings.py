@@ -14,6 +14,8 @@ from errscope.results import Result
 from errscope.selection.results import Candidate, Selection
 from errscope.tables.summary import TableSummary
 
+HoldoutState = Literal["sealed", "open", "used up"]
+
 _PARTS: tuple[Part, ...] = ("noise", "bias", "optimization", "generalization")
 
 
@@ -52,7 +54,7 @@ class Findings(Result):
     goal: float | None
     costs: tuple[tuple[float, ...], ...]  # [true][predicted], whatever the loss
     seal: SealRecord
-    test_state: Literal["sealed", "open", "used up"]
+    test_state: HoldoutState
     selection: Selection
     floor: Floor | None
     diagnosis: Decomposition | None
@@ -125,3 +127,7 @@ class Findings(Result):
             "advice": [vars(advice) | {"how": self.how_to(advice)} for advice in self.advice],
         }
         return dict(msgspec.to_builtins(answers)) | super().to_dict()
+
+
+def state_after(certificate: Certificate) -> HoldoutState:
+    return "used up" if certificate.looks_left == 0 else "open"

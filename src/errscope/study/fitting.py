@@ -24,15 +24,14 @@ class Explanation:
     diagnosis: Decomposition | None = None
 
 
-def explain(
-    choice: Choice, goal: float | None, positions: Ints, how: Literal["options", "code"]
-) -> Explanation:
+def explain(choice: Choice, goal: float | None, positions: Ints, by_command: bool) -> Explanation:
     """`positions` gives each development row's place in the user's table."""
     from errscope.diagnosis.diagnose import diagnose  # a quick fit does not load these
     from errscope.diagnosis.floor.estimate import estimate_floor
 
     evaluator, error = choice.evaluator, choice.selection.estimate
     floor = estimate_floor(evaluator)
+    how: Literal["options", "code"] = "options" if by_command else "code"
     found = diagnose(
         evaluator, choice.family, choice.rung, choice.model, error, floor, goal, how=how
     )

@@ -20,7 +20,7 @@ from errscope.holdout.results import Certificate
 from errscope.losses import Loss
 from errscope.models.classifier import Classifier
 from errscope.study import folders
-from errscope.study.findings import Findings
+from errscope.study.findings import Findings, state_after
 from errscope.tables.dataset import Dataset, Inputs
 
 VERSION = 1
@@ -65,7 +65,7 @@ class Run:
 
     def record(self, certificates: Sequence[Certificate]) -> None:
         """Put certificates into the folder and its report. The ledger already holds them."""
-        state = "used up" if certificates[-1].looks_left == 0 else "open"
+        state = state_after(certificates[-1])
         findings = replace(self.findings, certificates=tuple(certificates), test_state=state)
         with folders.replacing(self.folder) as draft:
             _write_findings(findings, draft)

@@ -11,8 +11,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-import numpy as np
-
 from errscope.arrays import Array, Ints
 from errscope.errors import InputError
 from errscope.execution.checkpoints import Checkpoints
@@ -28,7 +26,7 @@ from errscope.models.family import Problem
 from errscope.selection.choice import choose
 from errscope.study import fitting, folders, runs
 from errscope.study.answers import answers_of
-from errscope.study.findings import Findings, Provenance
+from errscope.study.findings import Findings, Provenance, state_after
 from errscope.study.settings import check_goal, loss_of
 from errscope.tables.columns import as_text
 from errscope.tables.dataset import Dataset
@@ -165,7 +163,7 @@ class Study:
         return result
 
     @overload
-    def prove(  # type: ignore[overload-overlap]
+    def prove(
         self,
         model: Mapping[str, Any] | list[Any],
         goal: float | None = None,
@@ -202,7 +200,7 @@ class Study:
         goal = self.goal if goal is None else goal
         claim = Claim(goal, confidence, independent, unused_only=unused_only)
         certificates = prove(self._sealed.record, self._answers(model), claim, self._drift)
-        self._test_state = "open" if certificates[0].looks_left != 0 else "used up"
+        self._test_state = state_after(certificates[0])
         return certificates if isinstance(model, Mapping | list) else certificates[0]
 
     def compare(
@@ -229,8 +227,7 @@ class Study:
         )
         explanation = fitting.Explanation()
         if not quick:
-            how = "options" if command else "code"
-            explanation = fitting.explain(choice, self.goal, self.development_rows, how)
+            explanation = fitting.explain(choice, self.goal, self.development_rows, bool(command))
         if (moments := table.moments()) and data.times is None and not self._independent:
             self._drift = fitting.drift_of(choice, moments, sealed.development_rows)
         chosen, schema = choice.selection.chosen, table.schema
@@ -278,7 +275,7 @@ def _names(columns: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def _hash(data: Dataset) -> str:
-    hasher = hashlib.sha256(np.ascontiguousarray(data.labels))
+    hasher = hashlib.sha256(data.labels.tobytes())
     for start in range(0, len(data), 10_000):
-        hasher.update(np.ascontiguousarray(data.inputs.values[start : start + 10_000]))
+        hasher.update(data.inputs.values[start : start + 10_000].tobytes())
     return hasher.hexdigest()
