@@ -8,6 +8,7 @@ import numpy as np
 
 from errscope.arrays import Floats, Ints
 from errscope.models.family import (
+    Bounded,
     Family,
     Fold,
     ProbabilityModel,
@@ -28,9 +29,17 @@ class LinearModel(ProbabilityModel):
     preparation: Preparation
     weights: Floats  # outputs × (prepared columns + 1), the intercept last
 
+    def predict(self, inputs: Inputs) -> Ints:
+        if self.loss.kind != "zero-one":
+            return super().predict(inputs)
+        logits = self._logits(inputs)  # exact where probabilities would round to a tie
+        return (logits[0] > 0).astype(np.intp) if len(logits) == 1 else logits.argmax(axis=0)
+
     def predict_proba(self, inputs: Inputs) -> Floats:
-        matrix = self.preparation.apply(inputs.values).astype(np.float64)
-        return probabilities_of(logits_of(self.weights, matrix))
+        return probabilities_of(self._logits(inputs))
+
+    def _logits(self, inputs: Inputs) -> Floats:
+        return logits_of(self.weights, self.preparation.apply(inputs.values).astype(np.float64))
 
     def save(self) -> SavedModel:
         return self._saved({}, {"weights": self.weights, **self.preparation.save()})
@@ -85,6 +94,34 @@ class LinearFamily(Family):
         class_count = len(problem.data.classes)
         per_row = 1e-8 * (width + 10) * (1 if class_count == 2 else 2 + class_count / 2)
         return len(self.strengths) * (1e-3 + training_rows * per_row + 1e-10 * width**3)
+
+    def bounded(self, problem: Problem, delta: float) -> Sequence[Bounded] | None:
+        """At each penalty, the rounding of the fitted rule whose bound is least."""
+        from errscope.models import linear_code
+
+        data, rungs = problem.data, self.rungs(problem)
+        if problem.loss.kind != "zero-one" or not data.independent:
+            return None
+        preparation = linear_code.coarsened(Preparation.learn(data, np.arange(len(data))))
+        matrix = preparation.apply(data.inputs.values)
+        means = matrix.mean(axis=0, dtype=np.float64)
+
+        def with_bound(rung: Rung, whole: Floats, unit: float) -> Bounded:
+            kept, weights = linear_code.used_part(preparation, whole)
+            model = LinearModel(problem.loss, kept, weights * unit)
+            errors = int(np.count_nonzero(model.predict(data.inputs) != data.labels))
+            bound = linear_code.bound(data, kept, weights, errors, delta)
+            return Bounded(rung, model, errors / len(data), bound)
+
+        return [
+            min(
+                (with_bound(rung, *rounded) for rounded in linear_code.roundings(weights, means)),
+                key=lambda bounded: bounded.bound,
+            )
+            for rung, weights in zip(
+                rungs, self._path(problem, matrix, data.labels, rungs), strict=True
+            )
+        ]
 
     def minimizer(self, problem: Problem, rung: Rung) -> tuple[Family, Rung] | None:
         from errscope.models.optimal_linear.family import linear_minimizer

@@ -174,7 +174,9 @@ class UserFamily(Family):
         unseeded = [n for n, v in parameters.items() if n.endswith("random_state") and v is None]
         estimator.set_params(**dict.fromkeys(unseeded, problem.seed % 2**32))
         weighs_classes = any(n.endswith("class_weight") and v for n, v in parameters.items())
-        if isinstance(estimator, Estimator) and not weighs_classes:
+        # Ours fit the encoded rows directly, which gives a model that is saved as plain arrays.
+        is_ours = isinstance(estimator, Estimator) and type(estimator)._fit is not Estimator._fit
+        if is_ours and not weighs_classes:
             return estimator._fit(Problem(data, loss, problem.seed), None)
 
         needs_loss = loss.kind != "zero-one" and not weighs_classes

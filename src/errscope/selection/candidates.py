@@ -1,5 +1,6 @@
 """From what a user lists, or from nothing, to the families that will be tried."""
 
+import math
 import sys
 from functools import reduce
 from importlib import import_module
@@ -14,13 +15,12 @@ from errscope.selection.evaluation import skips_refits
 from errscope.selection.results import Method, Skipped
 from errscope.selection.splits import units_of
 
-_DEFAULTS = ("majority", "intervals", "tree", "optimal-tree", "linear", "knn", "boosting")
-# Dearer than boosting by this much and a family is not worth its time, unless it is asked for.
-_SHARE_OF_BOOSTING = {"optimal-tree": 0.2, "knn": 1.0}
-_ALWAYS_AFFORDABLE_SECONDS = 0.05
+# Estimated seconds of one core for one fold. A dearer family is tried only if it is asked for.
+_SECONDS_ALLOWED = {"optimal-tree": 0.08, "knn": 1.0}
 _RANDOM_CUTS_SECONDS = 0.8
-_FEW_COLUMNS = 3
-_LEAVE_ONE_OUT_SECONDS = 10.0
+_ENSEMBLE_SECONDS = 10.0  # of boosting, which an ensemble fits up to twice more
+_LEAVE_ONE_OUT_SECONDS = 10.0  # for all folds
+_INTERVAL_COLUMNS = 3
 
 
 def as_families(candidates: Any, problem: Problem, max_depth: int | None = None) -> list[Family]:
@@ -68,14 +68,28 @@ def default_families(
     problem: Problem, method: Method, max_depth: int | None
 ) -> tuple[list[Family], list[Skipped]]:
     """Those that suit the table's shape, and why the others do not. No clock is consulted."""
+    rows = len(problem.data)
+    optimal = family_named("optimal-tree", min(max_depth or 3, 3))
+    if optimal.seconds(problem, rows) > _SECONDS_ALLOWED[optimal.name]:
+        optimal = family_named("optimal-tree", min(max_depth or 2, 2))
+    listed = ["majority", "intervals", "tree", optimal, "linear", "knn", "boosting", "ensemble"]
     families: list[Family] = []
     skipped: dict[str, Skipped] = {}
-    for family in as_families(_DEFAULTS, problem, max_depth):
-        if not (reason := family.obstacle(problem) or _unsuitable(family, problem, method)):
+    for family in as_families(listed, problem, max_depth):
+        if not (
+            reason := obstacle(family, problem, method) or _unsuitable(family, problem, method)
+        ):
             families.append(family)
         elif all(other.name != family.name for other in families):
             skipped.setdefault(family.name, Skipped(family.name, reason))
     return families, list(skipped.values())
+
+
+def obstacle(family: Family, problem: Problem, method: Method) -> str | None:
+    """Why the family cannot be chosen among by this method at all, as a clause."""
+    if family.name == "ensemble" and method in ("loo", "srm"):
+        return "its weights come from cross-validation"
+    return family.obstacle(problem)
 
 
 def leave_one_out_seconds(family: Family, problem: Problem) -> float:
@@ -99,25 +113,23 @@ def _boosting(problem: Problem) -> list[Family]:
 
 
 def _unsuitable(family: Family, problem: Problem, method: Method) -> str | None:
-    if family.name in ("majority", "tree"):
-        return None
-    if family.name == "intervals" and (width := len(problem.data.inputs.features)) > _FEW_COLUMNS:
-        return f"it reads one column, and there are {width:,}; name it to try it"
-    rows = len(problem.data)
-    if method == "loo":
-        seconds, allowed = leave_one_out_seconds(family, problem), _LEAVE_ONE_OUT_SECONDS
-        per = "for leave-one-out"
-    elif family.name in _SHARE_OF_BOOSTING:
-        allowed = _SHARE_OF_BOOSTING[family.name] * BoostingFamily().seconds(problem, rows)
-        seconds, allowed = family.seconds(problem, rows), allowed + _ALWAYS_AFFORDABLE_SECONDS
-        per = "for each fold"
+    rows, width = problem.data.inputs.values.shape
+    seconds = family.seconds(problem, rows)
+    if family.name == "intervals" and width > _INTERVAL_COLUMNS:
+        reason = f"it reads one column, and there are {width:,}"
+    elif family.name == "ensemble" and method == "validation":
+        reason = "its weights would use up the validation rows"
+    elif family.name == "ensemble" and BoostingFamily().seconds(problem, rows) > _ENSEMBLE_SECONDS:
+        reason = "refitting its members is slow on a table of this size"
+    elif seconds > _SECONDS_ALLOWED.get(family.name, math.inf):
+        reason = "it is slow on a table of this size"
+    elif method == "loo" and family.name not in ("majority", "tree"):
+        if (total := leave_one_out_seconds(family, problem)) <= _LEAVE_ONE_OUT_SECONDS:
+            return None
+        reason = f"leave-one-out would take it roughly {duration(total)}"
     else:
         return None
-    if seconds <= allowed:
-        return None
-    return (
-        f"it is slow on a table of this size (about {duration(seconds)} {per}); name it to try it"
-    )
+    return f"{reason}; name it to try it"
 
 
 def _is_pair(candidate: Any) -> bool:

@@ -22,6 +22,7 @@ from errscope.selection.candidates import (
     default_families,
     duration,
     leave_one_out_seconds,
+    obstacle,
 )
 from errscope.selection.comparison import Comparison, compare
 from errscope.selection.evaluation import (
@@ -102,7 +103,7 @@ def choose(
     if candidates is None:
         families, skipped = default_families(problem, method, max_depth)
     else:
-        families, skipped = _workable(problem, as_families(candidates, problem, max_depth))
+        families, skipped = _workable(problem, as_families(candidates, problem, max_depth), method)
     families.sort(key=lambda family: _simplicity(family, family.rungs(problem)[0]))
 
     evaluator = Evaluator(problem, make_folds(problem.data, folds, problem.seed))
@@ -117,7 +118,7 @@ def choose(
         if method == "srm":
             winner = _by_bound(evaluator, families)
         else:
-            winner = _by_held_out(scorer, families, method, baselines)
+            winner = _by_held_out(scorer, families, method, baselines, candidates is not None)
     if method == "validation" and folds is not None and scorer.folds is evaluator.folds:
         winner.guarantees.clear()  # nothing says that the user's split is a random one
 
@@ -160,8 +161,10 @@ def _checked(problem: Problem, method: Any, max_depth: int | None) -> Method:
     return methods[methods.index(method)]
 
 
-def _workable(problem: Problem, families: list[Family]) -> tuple[list[Family], list[Skipped]]:
-    reasons = [family.obstacle(problem) for family in families]
+def _workable(
+    problem: Problem, families: list[Family], method: Method
+) -> tuple[list[Family], list[Skipped]]:
+    reasons = [obstacle(family, problem, method) for family in families]
     skipped = [Skipped(f.title, why) for f, why in zip(families, reasons, strict=True) if why]
     if len(skipped) == len(families):
         raise _nothing_left(skipped[0])
@@ -190,10 +193,16 @@ def _finished(outcome: HeldOut | Unfinished) -> HeldOut:
 
 
 def _by_held_out(
-    evaluator: Evaluator, families: Sequence[Family], method: Method, baselines: list[HeldOut]
+    evaluator: Evaluator,
+    families: Sequence[Family],
+    method: Method,
+    baselines: list[HeldOut],
+    named: bool,
 ) -> _Winner:
     problem = evaluator.problem
-    outcomes = _leave_out(evaluator, families) if method == "loo" else _score(evaluator, families)
+    outcomes = (
+        _leave_out(evaluator, families) if method == "loo" else _score(evaluator, families, named)
+    )
     unfinished = [outcome for outcome in outcomes if isinstance(outcome, Unfinished)]
     skipped = [Skipped(outcome.family.title, outcome.reason) for outcome in unfinished]
     ladders = [outcome for outcome in outcomes if isinstance(outcome, HeldOut)]
@@ -228,13 +237,16 @@ def _by_held_out(
     )
 
 
-def _score(evaluator: Evaluator, families: Sequence[Family]) -> list[HeldOut | Unfinished]:
+def _score(
+    evaluator: Evaluator, families: Sequence[Family], named: bool
+) -> list[HeldOut | Unfinished]:
+    """An ensemble that the user `named` brings members of its own; otherwise it pools the rest."""
     plain = [Trial(family) for family in families if family.name != "ensemble"]
     outcomes = evaluator.evaluate(plain, _ACTIVITY)
     if len(plain) < len(families):
         from errscope.selection.stacking import score_ensemble
 
-        outcomes.append(score_ensemble(evaluator))
+        outcomes.append(score_ensemble(evaluator, extra_members=named))
     return outcomes
 
 

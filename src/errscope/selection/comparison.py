@@ -31,7 +31,7 @@ def compare(
 ) -> Comparison:
     """`losses` gives each candidate's loss on each of `rows`. The first of equal ones wins."""
     rng = np.random.default_rng(seed)
-    blocks = _blocks(data, rows, rng)
+    blocks = blocks_of(data, rows, rng)
     sizes = np.bincount(blocks).astype(float)
     sums = np.stack([np.bincount(blocks, of_candidate) for of_candidate in losses], axis=1)
     winner = int(_first_least(sums.sum(axis=0)))
@@ -83,7 +83,7 @@ def _first_least(totals: Floats) -> Ints:
     return first
 
 
-def _blocks(data: Dataset, rows: Ints, rng: np.random.Generator) -> Ints:
+def blocks_of(data: Dataset, rows: Ints, rng: np.random.Generator) -> Ints:
     """What is resampled: whole groups, and with times, stretches of time."""
     units = units_of(data)[rows]
     if data.times is None:

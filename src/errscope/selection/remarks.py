@@ -9,7 +9,7 @@ from errscope.models.family import Fold
 from errscope.selection.comparison import share_range, unit_count
 from errscope.selection.evaluation import OUT_OF_TIME, HeldOut
 from errscope.selection.results import ClassError, Method, Selection
-from errscope.selection.splits import is_count
+from errscope.selection.splits import is_count, unseen_rows
 from errscope.tables.dataset import Dataset
 
 _MOST_NAMED = 5
@@ -52,7 +52,7 @@ def notes(selection: Selection, data: Dataset, folds: Sequence[Fold]) -> tuple[s
             f"The error of class {named} cannot be estimated, as it has too few rows to both "
             "train on and hold out."
         )
-    if selection.method != "loo" and (unseen := _unseen_rows(data, folds)):
+    if unseen := unseen_rows(data, None if selection.method == "loo" else folds):
         found.append(
             f"{unseen:,} held-out row{'s' * (unseen > 1)} had a category that the training rows of "
             "the same fold did not; such a category matches none that the model learned."
@@ -69,16 +69,3 @@ def notes(selection: Selection, data: Dataset, folds: Sequence[Fold]) -> tuple[s
     if selection.method == "validation":
         found.append("The model is the one that was scored: it never saw the validation rows.")
     return tuple(found)
-
-
-def _unseen_rows(data: Dataset, folds: Sequence[Fold]) -> int:
-    unseen = np.zeros(len(data), bool)
-    level_counts = data.inputs.level_counts
-    for column in np.flatnonzero(level_counts):
-        missing = level_counts[column]
-        levels = np.nan_to_num(data.inputs.values[:, column], nan=missing).astype(np.intp)
-        for train, held_out in folds:
-            absent = np.bincount(levels[train], minlength=missing + 1) == 0
-            absent[missing] = False
-            unseen[held_out] |= absent[levels[held_out]]
-    return int(unseen.sum())

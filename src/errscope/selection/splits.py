@@ -1,5 +1,6 @@
 """Folds that respect what the rows have in common: a class, a group or a time."""
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -51,6 +52,21 @@ def is_count(cv: Any) -> bool:
 def units_of(data: Dataset) -> Ints:
     """For each row, the number of what it must stay with: its group, or only itself."""
     return np.arange(len(data)) if data.groups is None else data.groups
+
+
+def unseen_rows(data: Dataset, folds: Sequence[Fold] | None) -> int:
+    """Held-out rows with a level that their fold's training rows lack. None leaves one out."""
+    unseen = np.zeros(len(data), bool)
+    level_counts = data.inputs.level_counts
+    every_row = np.arange(len(data))
+    for column in np.flatnonzero(level_counts):
+        missing = level_counts[column]
+        levels = np.nan_to_num(data.inputs.values[:, column], nan=missing).astype(np.intp)
+        for train, held_out in folds or [(every_row, every_row)]:
+            absent = np.bincount(levels[train], minlength=missing + 1) == (folds is None)
+            absent[missing] = False
+            unseen[held_out] |= absent[levels[held_out]]
+    return int(unseen.sum())
 
 
 def _fold_at(places: Ints, place: int) -> Fold:
