@@ -1,1 +1,5 @@
-"""Turns results into terminal text, HTML and figures. Computes nothing."""
+"""Results as terminal screens, pages, plots and frames.
+
+`content/` says each result once, in the plain values of `blocks` and `charts`. `text`, `page` and
+`plots` draw those values, and know nothing of results.
+"""

@@ -1,0 +1,301 @@
+"""The choice of a model: the winner, its rivals, and the error on each class."""
+
+from collections.abc import Mapping, Sequence
+
+from errscope.diagnosis.results import Ladder, LadderStep
+from errscope.report.blocks import (
+    Block,
+    Columns,
+    Folded,
+    Gallery,
+    Say,
+    Section,
+    Table,
+    View,
+    columns_of,
+    remarks,
+    untitled,
+)
+from errscope.report.charts import Bar, Bars, Chart, Lines, Point, Reference, Series
+from errscope.report.content.curves import ladder_axis, ladder_chart
+from errscope.report.wording import ERROR, SHARE, Unit, counted, listed, quoted
+from errscope.selection.results import Candidate, Selection
+
+_MOST_CLASSES_NAMED = 5
+_MOST_CLASSES_DRAWN = 100
+_MOST_CANDIDATES = 500
+_MOST_BOUNDS = 6
+
+
+def selection_view(selection: Selection) -> View:
+    opening = [chosen(selection), baselines(selection), *guarantees(selection)]
+    notes = remarks(selection.notes)
+    sections = [
+        *untitled([*opening, *notes]),
+        candidates_section(selection),
+        curves_section(selection),
+        classes_section(selection),
+    ]
+    screen = untitled(opening, ranking(selection), [class_line(selection), *notes])
+    chart = main_chart(selection)
+    return View("The choice of a model", sections, chart, candidate_columns(selection), screen)
+
+
+def chosen(selection: Selection) -> Say:
+    unit = Unit.of(selection.loss)
+    figure = f"estimated {unit.name} {unit.ranged(selection.estimate)}"
+    return Say(f"{selection.chosen.label}, {figure}.", "Chosen:", "estimated")
+
+
+def guess(selection: Selection) -> str:
+    if selection.loss != "zero-one" or not selection.class_errors:
+        return "Always guessing one class"
+    return f"Always guessing {quoted(max(selection.class_errors, key=lambda c: c.rows).label)}"
+
+
+def baselines(selection: Selection) -> Say:
+    unit = Unit.of(selection.loss)
+    return Say(
+        f"{guess(selection)}: {unit.level(selection.baseline.error)}. "
+        f"A single split: {unit.level(selection.stump.error)}. Both estimated.",
+        basis="estimated",
+    )
+
+
+def guarantees(selection: Selection) -> list[Say]:
+    unit = Unit.of(selection.loss)
+    return [
+        Say(
+            one.statement.format(unit.at_most(one.value)),
+            f"Proved at {SHARE.given(one.confidence)}.",
+            "proved",
+        )
+        for one in selection.guarantees
+    ]
+
+
+def ranking(selection: Selection) -> list[Block]:
+    """A table that is small enough for a terminal, and what it leaves out."""
+    table = _bound_table(selection) if selection.method == "srm" else _family_table(selection)
+    return [table, *_ties(selection), *_skipped(selection)]
+
+
+def class_line(selection: Selection) -> Say:
+    known = [(one.label, one.error.estimate) for one in selection.class_errors if one.error]
+    if not known:
+        return Say("not measured.", "Error by class:", "not measured")
+    if len(selection.class_errors) <= _MOST_CLASSES_NAMED:
+        each = [
+            f"{quoted(one.label)} {ERROR.level(one.error.estimate) if one.error else 'not measured'}"
+            for one in selection.class_errors
+        ]
+        return Say(f"{', '.join(each)} (estimated).", "Error by class:", "estimated")
+    known.sort(key=lambda entry: -entry[1])
+    each = [f"{quoted(label)} {ERROR.level(error)}" for label, error in known]
+    text = f"worst {', '.join(each[:3])}; best {each[-1]} (estimated)."
+    return Say(text, f"Error in {len(selection.class_errors):,} classes:", "estimated")
+
+
+def candidates_section(
+    selection: Selection, references: Sequence[Reference] = (), fits: Mapping[str, str] = {}
+) -> Section:
+    """`fits` says, by a candidate's label, whether it underfits or overfits."""
+    unit, count = Unit.of(selection.loss), len(selection.candidates)
+    compared = f"{counted(count, 'candidate')} on {counted(selection.rows, 'row')}"
+    method = f"{compared}, scored by {selection.splitting}."
+    if selection.method == "srm":
+        method = (
+            f"{compared}, ranked by a proved bound: the training error plus a penalty for size."
+        )
+    elif count > 1:
+        method += (
+            f" The winner scored {unit.level(selection.best_score)}. The best of many scores "
+            f"flatters, so its {unit.name} is estimated with a correction for the choice: "
+            f"{unit.ranged(selection.estimate)}."
+        )
+    shown = selection.candidates[:_MOST_CANDIDATES]
+    title = f"All {count:,} candidates" if len(shown) == count else f"The first {len(shown)}"
+    blocks = [
+        Say(method),
+        _family_chart(selection, references),
+        *_ties(selection),
+        *_skipped(selection),
+        Folded(title, [_candidate_table(selection, shown, "candidate", fits)]),
+    ]
+    return Section("Candidates", blocks)
+
+
+def curves_section(selection: Selection, references: Sequence[Reference] = ()) -> Section:
+    charts = list(_curves(selection, references).values())
+    if selection.method == "srm":
+        title = "Structural risk minimization"
+        about = (
+            "A richer class lowers the training error and raises the penalty. Their sum bounds the "
+            "true error of every candidate at once, and the lowest bound wins."
+        )
+    else:
+        title = "From simple to rich"
+        about = (
+            "Each family is a ladder of ever richer models. One that errs well above the floor "
+            "even on its training rows underfits. One whose two curves are far apart overfits."
+        )
+    return Section(title, [Say(about), Gallery(charts)] if charts else [])
+
+
+def classes_section(selection: Selection) -> Section:
+    classes = sorted(selection.class_errors, key=lambda c: -c.error.estimate if c.error else 1)
+    bars = []
+    for one in classes[:_MOST_CLASSES_DRAWN]:
+        error, rows = one.error, counted(one.rows, "row")
+        bars.append(
+            Bar(one.label, error.estimate, ERROR.ranged(error), error.low, error.high, rows)
+            if error
+            else Bar(one.label, None, "not measured", note=rows)
+        )
+    title = "Rows of each class that are missed"
+    if len(bars) < len(classes):
+        title += f": the worst {len(bars)} of {len(classes):,}"
+    return Section("Each class", [Bars(title, ERROR, "estimated", bars)])
+
+
+def main_chart(selection: Selection, references: Sequence[Reference] = ()) -> Chart:
+    """The ladder of a lone family; otherwise the best of each."""
+    curves = _curves(selection, references)
+    is_alone = len(_families(selection).keys() - {"majority"}) == 1
+    if selection.chosen.family in curves and (is_alone or selection.method == "srm"):
+        return curves[selection.chosen.family]
+    return _family_chart(selection, references)
+
+
+def candidate_columns(selection: Selection) -> Columns:
+    fields = ["family", "label", "error", "training_error", "tied", "failure"]
+    fields += ["penalty", "bound"] if selection.method == "srm" else []
+    winners = [_is_chosen(selection, candidate) for candidate in selection.candidates]
+    return columns_of(selection.candidates, *fields) | {"chosen": winners}
+
+
+def _is_chosen(selection: Selection, candidate: Candidate) -> bool:
+    winner = selection.chosen
+    return (candidate.family, candidate.label) == (winner.family, winner.label)
+
+
+def _standing(selection: Selection, candidate: Candidate) -> str:
+    if _is_chosen(selection, candidate):
+        return "chosen"
+    return f"failed: {candidate.failure}" if candidate.failure else "tied" * candidate.tied
+
+
+def _families(selection: Selection) -> dict[str, list[Candidate]]:
+    """The candidates that could be scored."""
+    families: dict[str, list[Candidate]] = {}
+    for candidate in selection.candidates:
+        if candidate.error is not None:
+            families.setdefault(candidate.family, []).append(candidate)
+    return families
+
+
+def _best_of_each(selection: Selection) -> list[Candidate]:
+    def rank(candidate: Candidate) -> tuple[bool, float]:
+        return not _is_chosen(selection, candidate), candidate.error or 0.0
+
+    best = sorted((min(ladder, key=rank) for ladder in _families(selection).values()), key=rank)
+    return [one for at, one in enumerate(best) if one.family != "majority" or at == 0]
+
+
+def _family_table(selection: Selection) -> Table:
+    return _candidate_table(selection, _best_of_each(selection), "best of each family")
+
+
+def _bound_table(selection: Selection) -> Table:
+    """The winner among its neighbors on the ladder, and the best of each other family."""
+    ladder = _families(selection).get(selection.chosen.family, [])
+    winner = next((at for at, one in enumerate(ladder) if _is_chosen(selection, one)), 0)
+    start = max(0, min(winner - _MOST_BOUNDS // 2, len(ladder) - _MOST_BOUNDS))
+    shown = ladder[start : start + _MOST_BOUNDS] + _best_of_each(selection)[1:]
+    return _candidate_table(selection, shown, "candidate")
+
+
+def _candidate_table(
+    selection: Selection, shown: Sequence[Candidate], title: str, fits: Mapping[str, str] = {}
+) -> Table:
+    unit, by_bound = Unit.of(selection.loss), selection.method == "srm"
+    rows = []
+    for one in shown:
+        figures = [unit.level(one.penalty)] * by_bound + [_score(selection, one)]
+        standing = ", ".join(filter(None, [_standing(selection, one), fits.get(one.label)]))
+        rows.append((one.label, unit.level(one.training_error), *figures, standing))
+    heads = ("penalty", "proved bound") if by_bound else ("held-out estimate",)
+    marked = next((at for at, one in enumerate(shown) if _is_chosen(selection, one)), None)
+    return Table((title, "training", *heads, ""), f"<>{'>' * len(heads)}<", rows, marked)
+
+
+def _score(selection: Selection, candidate: Candidate) -> str:
+    unit = Unit.of(selection.loss)
+    return unit.level(candidate.error) if candidate.bound is None else unit.at_most(candidate.bound)
+
+
+def _family_chart(selection: Selection, references: Sequence[Reference]) -> Bars:
+    unit, by_bound = Unit.of(selection.loss), selection.method == "srm"
+    shown = _best_of_each(selection)
+    if not by_bound:
+        labels = {one.label for one in shown}
+        shown += [one for one in (selection.stump, selection.baseline) if one.label not in labels]
+    bars = [
+        Bar(
+            one.label,
+            one.error,
+            _score(selection, one),
+            note=_standing(selection, one),
+            marked=_is_chosen(selection, one),
+        )
+        for one in shown
+    ]
+    title = "The lowest bound in each family" if by_bound else "The best of each family, held out"
+    return Bars(title, unit, "proved" if by_bound else "estimated", bars, references)
+
+
+def _ties(selection: Selection) -> list[Say]:
+    if not (tied := selection.tied):
+        return []
+    named = tied[0].label if len(tied) == 1 else f"{len(tied):,} other candidates"
+    return [Say(f"the data cannot tell {named} from the chosen one.", "Tied:")]
+
+
+def _skipped(selection: Selection) -> list[Say]:
+    by_reason: dict[str, list[str]] = {}
+    for one in selection.skipped:
+        by_reason.setdefault(one.reason, []).append(one.family)
+    each = [f"{listed(families)} ({reason})" for reason, families in by_reason.items()]
+    return [Say(f"{'; '.join(each)}.", "Skipped:")] if each else []
+
+
+def _curves(selection: Selection, references: Sequence[Reference]) -> dict[str, Lines]:
+    unit, charts = Unit.of(selection.loss), {}
+    for family, ladder in _families(selection).items():
+        ladder = ladder[:_MOST_CANDIDATES]
+        if len(ladder) < 2:
+            continue
+        if selection.method == "srm":
+            charts[family] = _bound_curve(selection, ladder, references)
+            continue
+        steps = tuple(
+            LadderStep(c.label, c.training_error, c.error or 0.0, None, _is_chosen(selection, c))
+            for c in ladder
+        )
+        charts[family] = ladder_chart(Ladder(family, steps), unit, references)
+    return charts
+
+
+def _bound_curve(
+    selection: Selection, ladder: Sequence[Candidate], references: Sequence[Reference]
+) -> Lines:
+    steps = list(enumerate(ladder))
+    bounds = [Point(at, c.bound or 0.0, marked=_is_chosen(selection, c)) for at, c in steps]
+    series = [
+        Series("proved bound", "bound", bounds),
+        Series("training", "training", [Point(at, c.training_error or 0.0) for at, c in steps]),
+        Series("penalty", "penalty", [Point(at, c.penalty or 0.0) for at, c in steps]),
+    ]
+    axis, ticks = ladder_axis([candidate.label for candidate in ladder])
+    unit = Unit.of(selection.loss)
+    return Lines(ladder[0].family, unit, "proved", axis, ticks, series, references)

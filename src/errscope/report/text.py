@@ -1,0 +1,124 @@
+"""A view as lines of text. Nothing in it is ever read as markup or as an escape code."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table as Grid
+from rich.text import Text
+
+from errscope.report.blocks import Block, Code, Facts, Say, Steps, Table, View
+from errscope.report.charts import Bars, Stack
+from errscope.report.wording import visible
+
+WIDTH = 80
+
+_STYLES = {
+    None: "bold",
+    "good": "bold green",
+    "warning": "bold yellow",
+    "bad": "bold red",
+    "quiet": "dim",
+}
+_WORD = r"""(?:'[^']*'|"[^"]*"|\S)+"""
+_ARGUMENT = re.compile(rf"--[\w-]+ (?!-){_WORD}|{_WORD}")  # an option stays beside its value
+
+
+def render(view: View, width: int = WIDTH, colored: bool = False) -> str:
+    written = io.StringIO()
+    console = Console(
+        file=written,
+        width=width,
+        height=25,  # given both sizes, rich does not ask the terminal
+        color_system="standard" if colored else None,
+        force_terminal=colored,
+        force_jupyter=False,
+        legacy_windows=False,
+    )
+    for section in view.sections if view.screen is None else view.screen:
+        pieces = [piece for block in section.blocks for piece in _pieces(block, console)]
+        for piece in pieces:
+            console.print(piece, soft_wrap=isinstance(piece, Text))
+        if pieces:
+            console.print()
+    return "\n".join(line.rstrip() for line in written.getvalue().rstrip().split("\n"))
+
+
+def _pieces(block: Block, console: Console) -> Iterator[RenderableType]:
+    """What only a page can draw gives no pieces."""
+    match block:
+        case Say():
+            yield from _sentence(block, console)
+        case Code():
+            yield from _code(block, console.width, "  ")
+        case Steps():
+            for number, step in enumerate(block.steps, 1):
+                yield from _sentence(step.say, console, f"  {number}. ")
+                if step.code:
+                    yield from _code(step.code, console.width, "     ")
+        case Table():
+            yield _table(block)
+        case Facts():
+            yield _table(Table((), "<<", list(block.entries.items())))
+        case Bars():
+            rows = [(bar.label, bar.figure, bar.note) for bar in block.bars]
+            yield _table(Table((block.title, f"{block.basis} {block.unit.name}", ""), "<><", rows))
+        case Stack():
+            yield from _parts(block, console.width)
+
+
+def _sentence(say: Say, console: Console, bullet: str = "") -> Iterator[Text]:
+    text = Text(visible(say.text))
+    if say.lead:
+        style = "bold green" if say.basis == "proved" and not say.tone else _STYLES[say.tone]
+        text = Text.assemble((visible(say.lead), style), " ", text)
+    hanging = " " * (len(bullet) or 2)
+    fits = text.cell_len + len(bullet) <= console.width
+    for at, line in enumerate([text] if fits else text.wrap(console, console.width - len(hanging))):
+        yield Text.assemble(hanging if at else bullet, line)
+
+
+def _code(code: Code, width: int, indent: str) -> Iterator[Text]:
+    """A long command is continued with backslashes, so that it still runs when pasted."""
+    lines = code.text.splitlines()
+    if code.shell and len(indent + code.text) > width:
+        first, *arguments = _ARGUMENT.findall(code.text)
+        lines = [first]
+        for argument in arguments:
+            if len(f"{indent}{lines[-1]} {argument} \\") > width:
+                lines[-1] += " \\"
+                lines.append(f"  {argument}")
+            else:
+                lines[-1] += f" {argument}"
+    for line in lines:
+        yield Text.assemble(indent, (visible(line), "cyan"))
+
+
+def _parts(stack: Stack, width: int) -> Iterator[Text]:
+    like = sum(part.value or 0 for part in stack.parts)
+    line = Text()
+    for part in stack.parts:
+        figure = part.figure if part.value is None else stack.unit.number(part.value, like)
+        entry = Text(f"{part.label} {figure}", "bold" if part.marked else "")
+        if line and len(line) + 3 + len(entry) > width:
+            yield line
+            line = Text()
+        line = Text.assemble(line, "   " if line else "  ", entry)
+    yield line
+
+
+def _table(table: Table) -> RenderableType:
+    grid = Grid(box=None, pad_edge=False, show_header=bool(table.head), header_style="dim")
+    for at, align in enumerate(table.align):
+        head = Text(visible(table.head[at]) if table.head else "")
+        is_figure = align == ">"
+        grid.add_column(head, justify="right" if is_figure else "left", overflow="fold")
+    for at, row in enumerate(table.rows):
+        grid.add_row(*_cells(row), style="bold" if at == table.marked else None)
+    return Padding(grid, (0, 0, 0, 2), expand=False)
+
+
+def _cells(row: Sequence[str]) -> list[Text]:
+    return [Text(visible(cell)) for cell in row]
