@@ -5,6 +5,11 @@ Functions that take `confidence` check their arguments and return a float. Those
 valid where that chance is too small for a float.
 """
 
+from errscope.bounds.adaptive import (
+    log_count_transcripts,
+    log_ladder_transcripts,
+    log_verdict_transcripts,
+)
 from errscope.bounds.binomial import (
     binomial_lower,
     binomial_upper,
@@ -12,7 +17,13 @@ from errscope.bounds.binomial import (
     error_lower_bound,
     paired_p_value,
 )
-from errscope.bounds.concentration import hoeffding_margin, kl_lower, kl_upper, running_bounds
+from errscope.bounds.concentration import (
+    betting_p_value,
+    hoeffding_margin,
+    kl_lower,
+    kl_upper,
+    running_bounds,
+)
 from errscope.bounds.learning import (
     decomposition_bound,
     erm_excess,
@@ -36,6 +47,7 @@ from errscope.bounds.sizes import (
 
 __all__ = [
     "allowed_errors",
+    "betting_p_value",
     "binomial_lower",
     "binomial_upper",
     "decomposition_bound",
@@ -48,6 +60,9 @@ __all__ = [
     "hoeffding_rows",
     "kl_lower",
     "kl_upper",
+    "log_count_transcripts",
+    "log_ladder_transcripts",
+    "log_verdict_transcripts",
     "occam_bound",
     "paired_p_value",
     "pass_chance",

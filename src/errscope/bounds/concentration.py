@@ -10,6 +10,8 @@ from errscope.arrays import Bools, Floats
 from errscope.bounds.bisection import least_ruled_out
 from errscope.bounds.checks import check_count, log_delta_of
 
+_STAKES = 0.9 / 2.0 ** np.arange(8)
+
 
 def hoeffding_margin(rows: int, confidence: float = 0.95) -> float:
     """How far a mean may lie on one side of its expectation: √(ln(1/δ) / 2n).
@@ -44,6 +46,17 @@ def kl_upper(mean: ArrayLike, count: ArrayLike, log_delta: ArrayLike) -> Floats:
 def kl_lower(mean: ArrayLike, count: ArrayLike, log_delta: ArrayLike) -> Floats:
     """The mirror of `kl_upper`."""
     return 1 - kl_upper(np.subtract(1, mean), count, log_delta)
+
+
+def betting_p_value(gains: Floats) -> float:
+    """A p-value against "the mean gain is not positive", for independent gains between -1 and 1.
+
+    Staking a fixed part of one's wealth on each gain cannot then be expected to pay, so wealth
+    reaches 1/p with chance p at most. The wealth is averaged over stakes of all scales.
+    """
+    values, counts = np.unique(gains, return_counts=True)
+    log_wealth = np.log1p(_STAKES[:, None] * values) @ counts
+    return math.exp(min(math.log(len(_STAKES)) - special.logsumexp(log_wealth), 0))
 
 
 def running_bounds(

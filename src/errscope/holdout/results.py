@@ -8,6 +8,8 @@ from errscope.losses import LossKind
 from errscope.results import Result
 
 Outcome = Literal["proved", "inconclusive", "refuted"]
+LookKind = Literal["proof", "comparison", "sequence"]
+State = Literal["sealed", "open", "used up"]
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,28 @@ class Leaderboard(Result):
 
 
 @dataclass(frozen=True)
+class Look:
+    """The ledger's entry for one request and what was revealed. Tuples follow `models`."""
+
+    kind: LookKind
+    test_hash: str
+    request: str  # a hash of the models, the rows, the loss and the method
+    models: tuple[str, ...]
+    model_hashes: tuple[str, ...]
+    goal: float | None
+    confidence: float
+    budget: Budget
+    attempt: int
+    issued: str
+    rows: int
+    outcomes: tuple[Outcome | None, ...] = ()  # a comparison has one
+    uppers: tuple[float | None, ...] = ()
+    final: bool = True  # no other model may follow
+    restated: bool = False  # an earlier look, with another goal or a higher confidence
+    answers_hash: str = ""  # of a sequence's labels and predictions so far
+
+
+@dataclass(frozen=True)
 class HoldoutHistory:
     """A test set and each look at it, oldest first."""
 
@@ -144,9 +168,8 @@ class HoldoutHistory:
     test_hash: str
     rows: int
     recorded: str
-    state: Literal["sealed", "open", "used up"]
-    certificates: tuple[Certificate, ...]
-    comparisons: tuple[Comparison, ...]
+    state: State
+    looks: tuple[Look, ...]
 
 
 @dataclass(frozen=True, repr=False)

@@ -30,6 +30,15 @@ class Budget:
                     f"add --attempts {4 * self.ladder}, or however many models you will submit."
                 )
 
+    @classmethod
+    def declared(
+        cls, attempts: int | None, ladder: int | None, step: float = 0.01
+    ) -> "Budget | None":
+        """None if the user said nothing, so that an earlier declaration stands."""
+        if attempts is None and ladder is None:
+            return None
+        return cls(1 if attempts is None else attempts, ladder, step)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -37,13 +46,13 @@ class Claim:
 
     goal: float | None = None
     confidence: float = 0.95
-    independent: bool = False  # the rows are independent draws, whatever their groups or times
+    independent: bool = False  # the rows are independent draws, despite signs that they are not
     sequential: bool = False  # more rows will be appended, and looked at with the same model
     unused_only: bool = False  # leave out the rows that an earlier look or fit has used
     fresh: bool = False  # these rows are new, although their labels resemble a used test set's
 
     def __post_init__(self) -> None:
-        if self.goal is not None and self.goal <= 0:
+        if self.goal is not None and not self.goal > 0:
             raise InputError(f"No test set can prove a goal of {self.goal:g}; give one above 0.")
         check_share("confidence", self.confidence)
         if self.confidence < 0.5:
@@ -68,11 +77,13 @@ class SealRecord:
     """What a run keeps about its test set. It holds no rows."""
 
     test_hash: str
+    order_hash: str  # names the test rows in the order in which the run holds them
     development: int
     test: int
     set_aside: int  # rows on neither side
     units: int  # independent pieces of the test set: rows, distinct rows or groups
     group: str | None = None
     time: str | None = None
+    developed_until: float | None = None  # the time of the last development row
     budget: Budget = Budget()
     caveats: tuple[str, ...] = ()  # added to the assumptions of each certificate

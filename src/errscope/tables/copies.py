@@ -127,8 +127,7 @@ def _expected_from_halves(quarters: Array, sizes: Ints) -> Floats:
 
     def others_sharing(half: Array) -> Floats:
         codes = np.unique(half, return_inverse=True)[1]
-        others: Floats = np.bincount(codes, sizes)[codes] - sizes
-        return others
+        return np.asarray(np.bincount(codes, sizes)[codes] - sizes, float)
 
     whole = quarters.sum(axis=0)
     halves = [quarters[0] + quarter for quarter in quarters[1:]]

@@ -1,0 +1,144 @@
+"""What published errors on one shared test set can and cannot show."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from errscope.arrays import Bools, Ints
+from errscope.bounds import binomial_lower, binomial_upper, log_count_transcripts
+from errscope.bounds.binomial import binomial_tail
+from errscope.bounds.checks import check_count, log_delta_of
+from errscope.errors import InputError
+from errscope.holdout.results import Entry, Leaderboard
+
+MNIST_TEST_SIZE = 10_000
+# Published errors on MNIST's test set, as tabulated in Chicheng Zhang's CSC 480/580 lecture notes.
+MNIST = {
+    "Pairwise linear": 0.076,
+    "PCA and quadratic": 0.033,
+    "Random forest": 0.028,
+    "Decision stream": 0.027,
+    "2-layer network": 0.016,
+    "k-NN, rigid transformations": 0.0096,
+    "Boosted products of stumps": 0.0087,
+    "2-layer network, distortions": 0.007,
+    "Virtual SVM": 0.0056,
+    "k-NN, non-linear deformation": 0.0052,
+    "6-layer network, distortions": 0.0035,
+    "6-layer CNN (40-80)": 0.0031,
+    "6-layer CNN (50-100)": 0.0027,
+    "13-layer CNN": 0.0025,
+    "Committee of 35 CNNs": 0.0023,
+    "Committee of 5 CNNs": 0.0021,
+    "Random multimodel deep learning": 0.0018,
+    "Committee of 20 CNNs": 0.0017,
+}
+
+
+def leaderboard(errors: Any, test_size: int, confidence: float = 0.95) -> Leaderboard:
+    """`errors` maps names to errors, or is a table with the columns `name` and `error`."""
+    check_count("test rows", test_size)
+    log_delta = log_delta_of(confidence)
+    published, findings = _read(errors)
+    names, rates = zip(*sorted(published, key=lambda entry: entry[1]), strict=True)
+    counts = np.rint(np.array(rates) * test_size).astype(int)
+
+    log_half = log_delta - math.log(2)
+    low = binomial_lower(counts, test_size, log_half)
+    high = binomial_upper(counts, test_size, log_half)
+    picked = binomial_upper(counts, test_size, log_delta - math.log(len(names)))
+    reused = binomial_upper(
+        counts, test_size, log_delta - log_count_transcripts(len(names), test_size)
+    )
+    tied = _tied(counts, test_size, math.exp(log_half))
+    entries = tuple(
+        Entry(
+            name=name,
+            error=rates[at],
+            errors=int(counts[at]),
+            low=float(low[at]),
+            high=float(high[at]),
+            upper_picked=float(picked[at]),
+            upper_reused=float(reused[at]),
+            tied_with=tuple(names[other] for other in np.flatnonzero(tied[at]) if other != at),
+        )
+        for at, name in enumerate(names)
+    )
+    flattery = _flattery(counts[tied[0]], test_size)
+    findings += _findings(entries, test_size, confidence, flattery)
+    return Leaderboard(entries, test_size, confidence, flattery, tuple(findings))
+
+
+def _read(errors: Any) -> tuple[list[tuple[str, float]], list[str]]:
+    if isinstance(errors, Mapping):
+        published = [(str(name), float(error)) for name, error in errors.items()]
+    else:
+        from errscope.tables.plain import read_columns
+
+        published = read_columns(errors, ("name",), ("error",)).rows()
+    if not published:
+        raise InputError("The leaderboard has no entries; give a name and an error for each.")
+    for name, error in published:
+        if not 0 <= error <= 100:
+            raise InputError(f"{name!r} has an error of {error:g}; write it as 0.016 or 1.6%.")
+    if max(error for _, error in published) <= 1:
+        return published, []
+    in_percent = [(name, error / 100) for name, error in published]
+    return in_percent, ["Some errors exceed 1, so all are read as percentages."]
+
+
+def _tied(counts: Ints, rows: int, delta: float) -> Bools:
+    """Pairs that the sign test cannot separate if they err on different rows, as far as possible.
+
+    The figures do not say which rows those are. Shared mistakes would make a gap more telling.
+    """
+    fewer, more = np.minimum.outer(counts, counts), np.maximum.outer(counts, counts)
+    shared = np.maximum(fewer + more - rows, 0)
+    tied: Bools = binomial_tail(fewer - shared, fewer + more - 2 * shared, 0.5) > delta
+    return tied
+
+
+def _flattery(counts: Ints, rows: int) -> float:
+    """How far below their error the best of these would score, were they equal and independent."""
+    mean = float(counts.mean())
+    if len(counts) < 2:
+        return 0.0
+    reach = 10 * math.sqrt(mean) + 10
+    levels = np.arange(max(int(mean - reach), 0), int(mean + reach))
+    best = levels[0] + ((1 - binomial_tail(levels, rows, mean / rows)) ** len(counts)).sum()
+    return max(float(mean - best) / rows, 0.0)
+
+
+def _findings(
+    entries: tuple[Entry, ...], rows: int, confidence: float, flattery: float
+) -> list[str]:
+    best = entries[0]
+
+    def percent(share: float) -> str:
+        return f"{share * 100:.3g}%"
+
+    findings = [
+        f"{best.name} errs on {best.errors:,} of {rows:,} rows. Tested once and alone, its true "
+        f"error lies between {percent(best.low)} and {percent(best.high)} (proved, with "
+        f"{confidence * 100:g}% confidence)."
+    ]
+    if len(entries) == 1:
+        return findings
+    if best.tied_with:
+        findings.append(
+            f"These figures cannot tell it from {len(best.tied_with)} of the other entries; a "
+            "paired test on their predictions might. Being picked from among those may flatter it "
+            f"by {flattery * 100:.2g} points (estimated)."
+        )
+    else:
+        findings.append("It is ahead of every other entry by more than chance explains.")
+    return [
+        *findings,
+        f"As the best of {len(entries)} entries made without seeing each other's scores, its error "
+        f"is at most {percent(best.upper_picked)} (proved).",
+        "If each entry was built knowing the earlier scores, no more than "
+        f"{percent(best.upper_reused)} is proved. Every unpublished try loosens that further, and "
+        "only fresh rows tighten it.",
+    ]

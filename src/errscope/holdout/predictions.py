@@ -1,0 +1,301 @@
+"""Certificates for a model that was trained elsewhere, from its predictions."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from errscope.arrays import Array, Ints
+from errscope.errors import InputError
+from errscope.holdout.answers import Answers
+from errscope.holdout.hashing import hash_cells
+from errscope.holdout.proving import compare, prove
+from errscope.holdout.results import Certificate, Comparison
+from errscope.holdout.terms import Budget, Claim, SealRecord
+from errscope.losses import Loss, LossKind
+from errscope.tables.cells import Cells, Expected, find_column, listed, match_name
+from errscope.tables.columns import as_column, as_number, as_text
+from errscope.tables.files import is_file, read_cells
+from errscope.tables.frames import as_series
+from errscope.tables.limits import MOST_CLASSES
+from errscope.tables.options import ReadOptions
+from errscope.tables.plain import read_costs
+from errscope.tables.spelling import match_spellings
+from errscope.tables.target import type_labels
+
+_FEW_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class PredictionColumns:
+    """Columns named id, group or time are used without being given here.
+
+    `classes` declares classes that the labels may lack.
+    """
+
+    label: str = "label"
+    predictions: tuple[str, ...] = ("prediction",)
+    id: str | None = None
+    group: str | None = None
+    time: str | None = None
+    classes: tuple[str, ...] = ()
+
+
+def prove_file(
+    source: Any,
+    claim: Claim,
+    columns: PredictionColumns | None = None,
+    loss: LossKind = "zero-one",
+    costs: Any = None,
+    budget: Budget | None = None,
+) -> tuple[Certificate, ...]:
+    """A certificate for each prediction column of a file or a frame."""
+    record, answers, name = _read(source, claim, columns, loss, costs, budget)
+    return prove(record, answers, claim, name=name)
+
+
+def compare_file(
+    source: Any,
+    claim: Claim,
+    columns: PredictionColumns,
+    loss: LossKind = "zero-one",
+    costs: Any = None,
+) -> Comparison:
+    """Whether the first of two prediction columns has the lower true error."""
+    record, answers, name = _read(source, claim, columns, loss, costs, None)
+    return compare(record, answers, claim, name=name)
+
+
+def prove_predictions(
+    labels: Any,
+    predictions: Any,
+    goal: float | None = None,
+    *,
+    confidence: float = 0.95,
+    ids: Any = None,
+    groups: Any = None,
+    times: Any = None,
+    loss: LossKind = "zero-one",
+    costs: Any = None,
+    classes: Sequence[Any] = (),
+    attempts: int | None = None,
+    ladder: int | None = None,
+    step: float = 0.01,
+    sequential: bool = False,
+    unused_only: bool = False,
+    fresh: bool = False,
+) -> Any:
+    """Spend a test set on a model's predictions, and return the `Certificate`.
+
+    A mapping from names to predictions names several models at once, and gives a tuple. `costs` is
+    a file, or a matrix [true, predicted] over `classes`, or over the sorted labels without those.
+    """
+    several = isinstance(predictions, Mapping)
+    models = predictions if several else {"prediction": predictions}
+    frame, columns = _as_frame(labels, models, ids, groups, times, classes)
+    claim = Claim(goal, confidence, False, sequential, unused_only, fresh)
+    budget = Budget.declared(attempts, ladder, step)
+    certificates = prove_file(frame, claim, columns, loss, costs, budget)
+    return certificates if several else certificates[0]
+
+
+def compare_predictions(
+    labels: Any,
+    model: Any,
+    rival: Any,
+    *,
+    confidence: float = 0.95,
+    ids: Any = None,
+    groups: Any = None,
+    times: Any = None,
+    loss: LossKind = "zero-one",
+    costs: Any = None,
+    classes: Sequence[Any] = (),
+    unused_only: bool = False,
+    fresh: bool = False,
+) -> Comparison:
+    """Spend a test set on the claim that `model`'s true error is lower than `rival`'s."""
+    frame, columns = _as_frame(
+        labels, {"model": model, "rival": rival}, ids, groups, times, classes
+    )
+    claim = Claim(None, confidence, unused_only=unused_only, fresh=fresh)
+    return compare_file(frame, claim, columns, loss, costs)
+
+
+def _as_frame(
+    labels: Any,
+    models: Mapping[Any, Any],
+    ids: Any,
+    groups: Any,
+    times: Any,
+    classes: Sequence[Any],
+) -> tuple[pl.DataFrame, PredictionColumns]:
+    given = {"label": labels, "id": ids, "group": groups, "time": times}
+    names = tuple(map(str, models))
+    if taken := set(given).intersection(names):
+        raise InputError(f"A model cannot be called {listed(taken)}; give it another name.")
+    given |= dict(zip(names, models.values(), strict=True))
+    columns = {name: _one_column(name, cells) for name, cells in given.items() if cells is not None}
+    for name, column in columns.items():
+        if len(column) != len(columns["label"]):
+            raise InputError(
+                f"There are {len(columns['label']):,} labels but {len(column):,} values of "
+                f"{name!r}; give one for each row."
+            )
+    return pl.DataFrame(columns), PredictionColumns(
+        predictions=names, classes=tuple(map(as_text, classes))
+    )
+
+
+def _one_column(name: str, cells: Any) -> pl.Series:
+    column = as_column(cells)
+    if len(column.shape) != 1:
+        raise InputError(f"{name!r} has the shape {column.shape}; give one value for each row.")
+    return as_series(column)
+
+
+def _read(
+    source: Any,
+    claim: Claim,
+    columns: PredictionColumns | None,
+    loss: LossKind,
+    costs: Any,
+    budget: Budget | None,
+) -> tuple[SealRecord, Answers, str]:
+    columns = columns or PredictionColumns()
+    cells = read_cells(source, ReadOptions(), Expected((columns.label, *columns.predictions)))
+    label = find_column(columns.label, cells, "--label")
+    names = [find_column(name, cells, "--prediction") for name in columns.predictions]
+    if len({label, *names}) <= len(names):
+        raise InputError("One column is named twice among labels and predictions; name each once.")
+
+    def optional(given: str | None, usual: str) -> str | None:
+        if given is not None:
+            return find_column(given, cells, f"--{usual}")
+        ignored = claim.independent and usual != "id"
+        return None if ignored else match_name(usual, cells.frame.columns)
+
+    id_name = optional(columns.id, "id")
+    group, time = optional(columns.group, "group"), optional(columns.time, "time")
+    classes, labels, predictions = _encode(cells, label, names, columns.classes)
+    ids = None if id_name is None else _hashed(cells, id_name)
+    groups: Ints | None = None
+    if group is not None:
+        groups = np.unique(_hashed(cells, group), return_inverse=True)[1]
+    elif ids is not None and not claim.independent:
+        groups, are_copies = _repeated_ids(ids, [labels, *predictions.values()])
+        group = None if are_copies else id_name
+    if groups is not None and groups.max() + 1 == len(groups):
+        groups, group = None, None
+
+    declared = len(columns.classes) or None
+    chosen = _loss(loss, costs, classes, labels, declared)
+    answers = Answers(labels, classes, predictions, {}, chosen, groups, ids)
+    size = len(labels)
+    record = SealRecord(
+        answers.digest_of(labels), "", 0, size, 0, size, group, time, budget=budget or Budget()
+    )
+    return record, answers, cells.source
+
+
+def _filled(column: pl.Series, source: str) -> pl.Series:
+    # A row without a prediction is not left out, since the hard rows may be those that lack one.
+    if column.has_nulls():
+        raise InputError(
+            f"{source} has no {column.name!r} in {column.null_count():,} of {len(column):,} rows "
+            f"(first in row {column.is_null().arg_true()[0] + 1:,}); fill in every row."
+        )
+    return column
+
+
+def _hashed(cells: Cells, name: str) -> Array:
+    column = cells.frame[name]
+    is_large = column.dtype.is_integer() and (column.abs() >= 2**53).any()
+    if is_large or not (column.dtype.is_numeric() or column.dtype.is_temporal()):
+        column = column.cast(pl.String).str.strip_chars().str.to_lowercase()
+        column = column.set((column == "").fill_null(False), None)
+    return hash_cells(_filled(column, cells.source))
+
+
+def _encode(
+    cells: Cells, label: str, names: list[str], declared: tuple[str, ...]
+) -> tuple[list[str], Ints, dict[str, Ints]]:
+    """The classes, and each row's label and predictions as positions among them."""
+    typed = {name: type_labels(cells.frame[name], ReadOptions()) for name in (label, *names)}
+    classes = list(dict.fromkeys(declared))
+    encoded = {}
+    for name, column in typed.items():
+        assert column.levels is not None
+        found = sorted(column.levels.to_list(), key=_natural_order)
+        matches = match_spellings(found, classes)
+        if matches:
+            message = f"Read {listed(matches)} in {name!r} as {listed(matches.values())}."
+            logging.getLogger("errscope").info(message)
+        spelled = [matches.get(text, text) for text in found]
+        foreign = [text for text in spelled if text not in classes]
+        if foreign and (declared or (name != label and _seem_misspelt(spelled, foreign, classes))):
+            raise InputError(
+                f"Column {name!r} of {cells.source} holds {listed(foreign)}, but the classes are "
+                f"{listed(classes, 8)}; spell predictions as the labels are, or name every class "
+                "with --class."
+            )
+        classes.extend(foreign)
+        positions = {text: position for position, text in enumerate(classes)}
+        places = _filled(column.values, cells.source).cast(pl.Enum(found)).to_physical().to_numpy()
+        encoded[name] = np.array([positions[text] for text in spelled], np.int32)[places]
+    return classes, encoded.pop(label), encoded
+
+
+def _natural_order(text: str) -> tuple[float, str]:
+    return as_number(text) or 0.0, text
+
+
+def _seem_misspelt(predicted: list[str], foreign: list[str], classes: list[str]) -> bool:
+    """A class that no test row has may be predicted. Scores and other spellings may not."""
+    are_scores = any((as_number(text) or 0) % 1 for text in foreign)
+    are_typos = any(get_close_matches(text, classes, 1, 0.8) for text in foreign[:100])
+    replace_others = bool(set(classes).difference(predicted))
+    if len(classes) <= _FEW_CLASSES:
+        return are_scores or are_typos or replace_others or len(foreign) > _FEW_CLASSES
+    return are_scores or 2 * len(foreign) > len(predicted)
+
+
+def _repeated_ids(ids: Array, columns: list[Ints]) -> tuple[Ints | None, bool]:
+    """Rows with one id are copies if they agree in everything, and otherwise a group."""
+    if np.diff(np.sort(ids)).all():
+        return None, True
+    _, first, groups = np.unique(ids, return_index=True, return_inverse=True)
+    return groups, all((column == column[first][groups]).all() for column in columns)
+
+
+def _loss(kind: str, costs: Any, classes: list[str], labels: Ints, declared: int | None) -> Loss:
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"There are {len(classes):,} classes and the limit is {MOST_CLASSES:,}; give classes, "
+            "not scores or ids."
+        )
+    if kind not in ("zero-one", "balanced", "costs") or (kind == "costs" and costs is None):
+        raise InputError(f"The loss cannot be {kind!r}; give zero-one, balanced, or --costs.")
+    if costs is not None:
+        if kind == "balanced":
+            raise InputError("--loss balanced and --costs both name the loss; give one of them.")
+        if is_file(costs):
+            return Loss("costs", read_costs(costs, classes))
+        matrix = np.asarray(costs, float)
+        square = matrix.shape == (len(classes), len(classes))
+        if not (square and np.isfinite(matrix).all() and matrix.min() >= 0 and matrix.any()):
+            raise InputError(
+                f"The costs must be a square of numbers from zero up, with a row for each of "
+                f"{listed(classes, 8)}; correct them, or give `classes`."
+            )
+        return Loss("costs", matrix)
+    if kind == "zero-one":
+        return Loss.zero_one(len(classes))
+    balanced = Loss.balanced(labels, len(classes))
+    # A class that is only predicted has no error to average.
+    balanced.costs[declared or labels.max() + 1 :] = 0
+    return balanced
