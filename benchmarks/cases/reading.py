@@ -28,7 +28,8 @@ path = sys.argv[1]
 start = time.perf_counter()
 {read}
 seconds = time.perf_counter() - start
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+unit = 1 if sys.platform == "darwin" else 1024
+peak = unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 print(seconds, peak, frame.height, frame["x0"].sum())
 """
 

@@ -71,7 +71,10 @@ def unique_names(written: Iterable[str], notes: list[str]) -> list[str]:
     """Tidy names. An empty one becomes `unnamed N`, and a repeated one gets a number."""
     names: dict[str, None] = {}
     for position, text in enumerate(written, 1):
-        name = stem = " ".join(text.split()) or f"unnamed {position}"
+        stem = " ".join(text.split()) or f"unnamed {position}"
+        if stem == "*" or (stem.startswith("^") and stem.endswith("$")):
+            stem = f"({stem})"  # polars would take it for a pattern
+        name = stem
         while name in names:
             name = f"{name} ({position})"
         if name != stem:

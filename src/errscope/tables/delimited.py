@@ -11,14 +11,16 @@ import polars as pl
 
 from errscope.errors import InputError
 from errscope.tables import limits
-from errscope.tables.cells import Cells, Expected, count_of
+from errscope.tables.cells import Cells, Expected, count_of, name_key
 from errscope.tables.layout import HEAD_ROWS, Layout, Row, empty_rows, find_layout, finish
 from errscope.tables.options import ReadOptions
 
 _HEAD_BYTES = 200_000
 _BATCH_CELLS = 1_000_000
-# On a tie the first wins: a comma is the likeliest to be part of a cell.
-_DELIMITERS = "\t;|,"
+# On a tie the first wins: a space or a comma is the likeliest to be part of a cell.
+_DELIMITERS = "\t;|, "
+_JOINED = re.compile(r"""[\t;|,"]|[\d%]\s|\s[-$]?\d|\s\s""")
+_ONE_NUMBER = re.compile(r"[-+$€£]*(\d+|\d{1,3}([ .,]\d{3})+)([.,]\d+)?([eE][-+]?\d+|\s?[%€])?")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 # No leading zero and at most 15 whole digits, so that nothing written is lost in a float.
 _PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?)", re.ASCII)
@@ -52,7 +54,7 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, expected: Exp
     skipped = ends[layout.body - 1] if layout.body else 0
     plain = _plain_columns(sample, layout.width) if trust_points else set()
     body = None
-    if delimiter != " " and sample and not any(f'{delimiter} "' in line for line in lines):
+    if delimiter != " " and sample and _has_regular_quotes(data, lines, delimiter):
         body = _read_regular(data, delimiter, lines[:skipped], layout.width, plain, expected)
     if body is None:
         body = _read_irregular(data, delimiter, layout, source, notes)
@@ -97,39 +99,35 @@ def _head(lines: list[str], delimiter: str, source: str) -> tuple[list[Row], lis
 
 
 def _find_delimiter(lines: list[str], expected: Expected) -> str:
+    """The delimiter that gives rows of one width, and cells that do not look like several."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    wanted = {name_key(name) for name in expected.names if not name.isdecimal()}
 
-    def split(delimiter: str) -> list[Row]:
+    def merit(delimiter: str) -> float:
         try:
-            return [row for _, row in _rows(lines, delimiter, "")]
+            rows = [row for _, row in _rows(lines, delimiter, "") if any(row)]
         except InputError:
-            return []
+            return 0
+        lower = rows[len(rows) // 2 :]
+        if not rows or _regularity(lower) < (0.9 if delimiter == " " else 0.5):
+            return 0
+        cells = [cell.strip() for row in lower[:20] for cell in row[:100]]
+        joined = sum(bool(_JOINED.search(c) and not _ONE_NUMBER.fullmatch(c)) for c in cells)
+        headers = (row for row in rows[:20] if len(row) > 1 and abs(len(row) - len(lower[0])) < 2)
+        named = any(name_key(cell) in wanted for row in headers for cell in row)
+        if delimiter == " " and not named and any(name_key(line) in wanted for line in lines[:20]):
+            return 0  # one column of phrases
+        evenness = 2 * _regularity(lower) + _regularity(rows) / 4 - 0.4 * (delimiter == " ")
+        return evenness + named + 1 - joined / len(cells)
 
-    def regularity(delimiter: str) -> float:
-        """From 0 to 2: the share of rows that it splits, plus the share of the usual width."""
-        rows = split(delimiter) if any(delimiter in line for line in lines) else []
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return (widths.total() + max(widths.values())) / len(rows) if widths else 0
-
-    scores = {delimiter: regularity(delimiter) for delimiter in _DELIMITERS}
-    best = max(scores, key=scores.__getitem__)
-    if best == ",":
-        # Decimal commas split every row evenly too, but leave the true delimiter inside the cells.
-        for other in "\t;| ":
-            if scores.get(other, 2) > 1 and _commas_are_in_numbers(split(other)):
-                return other
-    is_one_column = expected.width is not None and expected.width <= 2
-    return " " if scores[best] < 1 and regularity(" ") > (1.99 if is_one_column else 1.5) else best
+    merits = {d: merit(d) for d in _DELIMITERS if any(d in line for line in lines)}
+    return max(merits, key=merits.__getitem__) if any(merits.values()) else ","
 
 
-def _commas_are_in_numbers(rows: list[Row]) -> bool:
-    rows = rows[len(rows) // 2 :]
-    cells = [cell.strip() for row in rows for cell in row if "," in cell]
-    return (
-        bool(cells)
-        and all(len(row) == len(rows[0]) > 1 for row in rows)
-        and all(re.fullmatch(r"[-+]?[\d.]+,\d+([eE][-+]?\d+|%)?", cell) for cell in cells)
-    )
+def _regularity(rows: list[Row]) -> float:
+    """The mean of two shares: the rows that are split at all, and those of the usual width."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return (widths.total() + max(widths.values())) / (2 * len(rows)) if widths else 0
 
 
 def _plain_columns(sample: list[Row], width: int) -> set[int]:
@@ -141,6 +139,12 @@ def _plain_columns(sample: list[Row], width: int) -> set[int]:
     }
 
 
+def _has_regular_quotes(data: bytes, head: list[str], delimiter: str) -> bool:
+    if b'"' not in data:
+        return True
+    return data.count(b'"') % 2 == 0 and not any(f'{delimiter} "' in line for line in head)
+
+
 def _read_regular(
     data: bytes, delimiter: str, above: list[str], width: int, plain: set[int], expected: Expected
 ) -> pl.DataFrame | None:
@@ -150,7 +154,7 @@ def _read_regular(
         body = pl.read_csv(
             data, has_header=False, separator=delimiter, skip_lines=len(above), schema=schema
         )
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return _read_regular(data, delimiter, above, width, set(), expected) if plain else None
     if body[:, -1].has_nulls():
         # polars pads a short row without a word, and reads a blank line as a row of empty cells.

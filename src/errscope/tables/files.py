@@ -20,6 +20,7 @@ from errscope.tables.options import ReadOptions
 from errscope.tables.records import read_arff, read_columnar, read_json
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_BLOCK = 1 << 20
 _ARFF = re.compile(rb"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 
@@ -97,11 +98,13 @@ def _gunzip(packed: bytes, source: str) -> bytes:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    # The start of an ASCII file says all there is to say, and a full look takes seconds.
-    is_ascii = data.isascii()
-    most = 4096 if is_ascii else len(data)
+    # A look at a whole gigabyte takes as long as parsing it, and ASCII says nothing: so look up to
+    # a block past the first other character.
+    starts = range(0, len(data), _BLOCK)
+    first = next((at for at in starts if not data[at : at + _BLOCK].isascii()), None)
+    most = 4096 if first is None else first + 2 * _BLOCK
     encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=most)["encoding"]
     if encoding is None:
         raise UnicodeError
-    needs_no_copy = encoding == "utf-8" or (encoding == "Windows-1252" and is_ascii)
-    return data if needs_no_copy else data.decode(encoding).encode()
+    is_utf8 = encoding == "utf-8" or (encoding == "Windows-1252" and first is None)
+    return data if is_utf8 else data.decode(encoding).encode()

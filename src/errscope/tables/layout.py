@@ -105,38 +105,66 @@ class _Grid:
                 self.figure_columns.append(column)
 
     def first_table_row(self, places: list[int]) -> int:
-        for at in range(min(len(self.rows) - 1, _MOST_TITLE_ROWS)):
-            if not self._is_title(at, gap_below=places[at + 1] > places[at] + 1):
-                return at
-        return 0 if len(self.rows) > 2 or not self._names_wanted(-1) else len(self.rows) - 1
+        """The likeliest header above the data, or else the first row that is no title."""
+        lead = range(min(len(self.rows), _MOST_TITLE_ROWS))
+        first_data = next(filter(self._is_full_of_data, lead), lead[-1])
 
-    def _is_title(self, at: int, gap_below: bool) -> bool:
-        row, below = self.rows[at], self.rows[at + 1]
-        first = next(filter(None, row))
-        if self._names_wanted(at) and _filled(row) >= min(_filled(below), self.usual_fill) - 1:
-            return _filled(row) == 1 < _filled(below) and self._names_wanted(at + 1)
-        if first.startswith(("#", "//")) and len(row) != self.width:
+        def merit(at: int) -> tuple[bool, int, bool, bool]:
+            row = self.rows[at]
+            adjoins = places[at + 1 : at + 2] == [places[at] + 1]
+            return self._names_wanted(at), _filled(row), not row[0].startswith("# "), adjoins
+
+        headers = [at for at in range(first_data + 1) if self._may_be_header(at)]
+        if headers:
+            return max(headers, key=merit)
+        return next((at for at in lead if not self._is_title(self.rows[at])), 0)
+
+    def _is_full_of_data(self, at: int) -> bool:
+        cells = self._over_figures(at)
+        are_figures = sum(map(_is_figure, cells)) > sum(map(_is_word, cells))
+        return are_figures and _filled(self.rows[at]) >= self.usual_fill
+
+    def _may_be_header(self, at: int) -> bool:
+        filled = _filled(self.rows[at])
+        if self._names_wanted(at):
+            return filled > 1 or self.usual_fill <= 2
+        return self._words_over_figures(at) and 2 * filled > self.usual_fill
+
+    def _is_title(self, row: Row) -> bool:
+        if len(row) != self.width and (len(row) == 1 or row[0].startswith(("#", "//"))):
             return True
-        if not (_is_word(first) or len(row) == 1 < self.width):
-            return False
-        if 2 * _filled(row) <= self.usual_fill or len(row) == 1 < self.width:
-            return True
-        names_below = self._names_wanted(at + 1) or self._words_over_figures(at + 1)
-        return names_below and (gap_below or _filled(below) > _filled(row))
+        is_sparse = 2 * _filled(row) <= self.usual_fill or len(row) < self.width - 1
+        is_phrase = len(row) < self.width and " " in row[0]
+        return (is_sparse or is_phrase) and _is_word(next(filter(None, row)))
 
     def _names_wanted(self, at: int) -> bool:
-        found = self.wanted.intersection(map(name_key, self.rows[at]))
-        return len(found) >= (2 if len(self.wanted) > 2 else 1)
+        found = {
+            column: cell
+            for column, cell in enumerate(self.rows[at])
+            if name_key(cell) in self.wanted
+        }
+        if len(self.wanted) > 2:
+            return len(found) >= 2
+        # A mistyped target may be one of the values, and values stand beside figures and recur.
+        if at and found and self._is_full_of_data(at) and self._words_over_figures(at - 1):
+            return False
+        return any(not (at and self._recurs(at, column)) for column in found)
+
+    def _recurs(self, at: int, column: int) -> bool:
+        cell = [self.rows[at][column]]
+        return sum(row[column : column + 1] == cell for row in self.rows) > 1
+
+    def _over_figures(self, at: int) -> Row:
+        return [
+            self.rows[at][column] for column in self.figure_columns if column < len(self.rows[at])
+        ]
 
     def _words_over_figures(self, at: int) -> bool:
-        row = self.rows[at]
-        cells = [row[column] for column in self.figure_columns if column < len(row)]
+        cells = self._over_figures(at)
         return sum(map(_is_word, cells)) > sum(map(_is_figure, cells))
 
     def holds_units(self, at: int) -> bool:
-        if at >= len(self.rows) // 2:
-            return False
-        cells = [cell for c, cell in enumerate(self.rows[at]) if c in self.figure_columns]
+        cells = self._over_figures(at) if at < len(self.rows) // 2 else []
         words = [cell for cell in cells if _is_word(cell)]
         are_units = len(set(words)) > 1 or any(word.startswith(("(", "[")) for word in words)
         return are_units and not any(map(_is_figure, cells))
@@ -158,12 +186,8 @@ class _Grid:
             return False
         if self.figure_columns:
             # Names such as years or wavelengths: one word above a column of figures gives it away.
-            return any(_is_word(row[c]) for c in self.figure_columns if c < len(row))
-        recurring = sum(
-            any(other[column : column + 1] == [cell] for other in body)
-            for column, cell in enumerate(row)
-        )
-        return 2 * recurring < len(row)
+            return any(map(_is_word, self._over_figures(at)))
+        return 2 * sum(self._recurs(at, column) for column in range(len(row))) < len(row)
 
 
 def finish(
@@ -175,7 +199,7 @@ def finish(
         return body
     if layout.names and all(dtype == pl.String for dtype in body.dtypes) and body.width > 1:
         names = [name for name in layout.names if name][-body.width :]
-        if names[-1] in body[:, -1]:
+        if names and names[-1] in body[:, -1]:
             repeats = pl.all_horizontal(
                 pl.nth(-back).str.strip_chars().eq_missing(name)
                 for back, name in enumerate(names[:-6:-1], 1)

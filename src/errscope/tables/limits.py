@@ -54,7 +54,7 @@ def check_expansion(packed: int, unpacked: int, source: str) -> None:
             f"{source} expands to over {MOST_EXPANSION} times its size; if it really is a table, "
             "unpack it yourself and give the result."
         )
-    check_memory(3 * unpacked, f"Unpacking {source}")
+    check_memory(2 * unpacked, f"Unpacking {source}")
 
 
 def cell_too_long(place: str) -> InputError:

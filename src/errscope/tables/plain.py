@@ -64,7 +64,7 @@ def read_costs(source: Any, classes: Sequence[Any], options: ReadOptions | None 
     """`costs[true, predicted]`, from a list of `true, predicted, cost` or from a square table."""
     names = [as_text(label) for label in classes]
     options = replace(options or ReadOptions(), header=True)
-    cells = read_cells(source, options, Expected(("true", "predicted", "cost", *names)))
+    cells = read_cells(source, options, Expected(("cost",)))
     entries = _cost_entries(cells, options)
 
     costs = np.where(np.eye(len(names)), 0, np.nan)
