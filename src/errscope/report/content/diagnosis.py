@@ -18,7 +18,7 @@ from errscope.report.blocks import (
     remarks,
     untitled,
 )
-from errscope.report.charts import Bar, Reference, Stack, goal_line
+from errscope.report.charts import Bar, Basis, Reference, Stack, goal_line
 from errscope.report.content.curves import curve_chart, ladder_chart, more_rows
 from errscope.report.content.experiments import disagreement_blocks
 from errscope.report.wording import SHARE, Unit, counted
@@ -161,15 +161,15 @@ def further_sections(
 
 
 def _step(advice: Advice, unit: Unit, how: str) -> Step:
-    lead, is_sentence = f"{advice.what}:", advice.how_is == "sentence"
-    if advice.basis == "not measured":
-        text = f"{advice.why or 'it cannot be tried here'} (gain not measured)."
-        say = Say(f"{text} {how}" if is_sentence else text, lead, "not measured")
-    else:
+    basis: Basis = "not measured"
+    text = "gain not measured"
+    if advice.basis != "not measured":
         gain = unit.ranged_gap(Estimate(advice.gain, advice.low, advice.high))
-        text = f"an estimated gain of {gain}, {advice.basis}."
-        say = Say(f"{text} {how}" if is_sentence else text, lead, "estimated")
-    return Step(say, None if is_sentence else Code(how, advice.how_is == "options"))
+        basis, text = "estimated", f"estimated gain {gain}, {advice.basis}"
+    text += f"; {advice.why}." if advice.why else "."
+    if advice.how_is == "sentence":
+        return Step(Say(f"{text} {how}", f"{advice.what}:", basis))
+    return Step(Say(text, f"{advice.what}:", basis), Code(how, advice.how_is == "options"))
 
 
 def _nothing_helps(advice: Sequence[Advice], unit: Unit) -> Say:

@@ -1,6 +1,8 @@
 """A leaderboard, and the ledger."""
 
-from errscope.holdout.results import Certificate, HoldoutHistory, Leaderboard, LedgerListing
+from itertools import zip_longest
+
+from errscope.holdout.results import HoldoutHistory, Leaderboard, LedgerListing, Look
 from errscope.report.blocks import Block, Say, Table, View, columns_of, untitled
 from errscope.report.charts import Bar, Bars
 from errscope.report.wording import ERROR, ROWS, SHARE, Unit, counted
@@ -46,7 +48,7 @@ def ledger_view(ledger: LedgerListing) -> View:
     opening = Say(f"{counted(len(sets), 'test set')}.", f"{ledger.path}:")
     bars = [Bar(one.name, one.rows, f"{one.rows:,}", note=one.state) for one in sets]
     columns = columns_of(sets, "name", "test_hash", "rows", "recorded", "state") | {
-        "looks": [len(one.certificates) + len(one.comparisons) for one in sets]
+        "looks": [len(one.looks) for one in sets]
     }
     sections = untitled([opening], *map(_history, sets))
     return View("The ledger", sections, Bars("Test sets", ROWS, "counted", bars), columns)
@@ -57,22 +59,22 @@ def _history(history: HoldoutHistory) -> list[Block]:
         f"{history.state}; {counted(history.rows, 'row')}, recorded {history.recorded}, "
         f"hash {history.test_hash[:_HASH_SHOWN]}."
     )
-    looks = [_look(certificate) for certificate in history.certificates]
-    looks += [
-        (one.issued, f"{one.model} beats {one.rival}", "", "", one.outcome)
-        for one in history.comparisons
-    ]
+    rows = [row for look in history.looks for row in _rows_of(look)]
     head = ("look", "model", "goal", "proved at most", "outcome")
-    table = [Table(head, "<<>><", sorted(looks, key=lambda look: look[0]))] if looks else []
-    return [Say(about, f"{history.name}:"), *table]
+    return [Say(about, f"{history.name}:"), *([Table(head, "<<>><", rows)] if rows else [])]
 
 
-def _look(certificate: Certificate) -> tuple[str, str, str, str, str]:
-    unit = Unit.of(certificate.loss)
-    return (
-        certificate.issued,
-        certificate.model,
-        "" if certificate.goal is None else unit.given(certificate.goal),
-        "withheld" if certificate.upper is None else unit.at_most(certificate.upper),
-        certificate.outcome or "",
-    )
+def _rows_of(look: Look) -> list[tuple[str, ...]]:
+    unit = Unit.of(look.loss)
+    goal = "" if look.goal is None else unit.given(look.goal)
+    models = [" beats ".join(look.models)] if look.kind == "comparison" else look.models
+    return [
+        (
+            look.issued,
+            model or "",
+            goal,
+            "–" if upper is None else unit.at_most(upper),
+            outcome or "",
+        )
+        for model, upper, outcome in zip_longest(models, look.uppers, look.outcomes)
+    ]

@@ -179,11 +179,11 @@ def _scope(found: Certificate | Comparison) -> dict[str, str]:
 
 def _terms(certificate: Certificate) -> dict[str, str]:
     left = certificate.looks_left
-    looks = "more may follow as rows arrive" if left is None else f"{left:,} left"
+    looks = {None: "more may follow as rows arrive", 0: "the test set is used up"}.get(left)
     return {
         "model": certificate.model,
         **_scope(certificate),
-        "look": f"number {certificate.attempt}; {'the test set is used up' if left == 0 else looks}",
+        "look": f"number {certificate.attempt}; {looks or f'{left} left'}",
         "issued": certificate.issued,
         "test set": certificate.test_hash[:_HASH_SHOWN],
     }

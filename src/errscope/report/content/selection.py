@@ -19,7 +19,7 @@ from errscope.report.blocks import (
 from errscope.report.charts import Bar, Bars, Chart, Lines, Point, Reference, Series
 from errscope.report.content.curves import ladder_axis, ladder_chart
 from errscope.report.wording import ERROR, SHARE, Unit, counted, listed, quoted
-from errscope.selection.results import Candidate, Selection
+from errscope.selection.results import Candidate, ClassError, Selection
 
 _MOST_CLASSES_NAMED = 5
 _MOST_CLASSES_DRAWN = 100
@@ -81,19 +81,12 @@ def ranking(selection: Selection) -> list[Block]:
 
 
 def class_line(selection: Selection) -> Say:
-    known = [(one.label, one.error.estimate) for one in selection.class_errors if one.error]
-    if not known:
-        return Say("not measured.", "Error by class:", "not measured")
-    if len(selection.class_errors) <= _MOST_CLASSES_NAMED:
-        each = [
-            f"{quoted(one.label)} {ERROR.level(one.error.estimate) if one.error else 'not measured'}"
-            for one in selection.class_errors
-        ]
-        return Say(f"{', '.join(each)} (estimated).", "Error by class:", "estimated")
-    known.sort(key=lambda entry: -entry[1])
-    each = [f"{quoted(label)} {ERROR.level(error)}" for label, error in known]
-    text = f"worst {', '.join(each[:3])}; best {each[-1]} (estimated)."
-    return Say(text, f"Error in {len(selection.class_errors):,} classes:", "estimated")
+    classes = selection.class_errors
+    if len(classes) <= _MOST_CLASSES_NAMED:
+        return Say(f"{_named_errors(classes)} (estimated).", "Error by class:", "estimated")
+    known = [one for one in _worst_first(classes) if one.error] or classes
+    text = f"worst {_named_errors(known[:3])}; best {_named_errors(known[-1:])} (estimated)."
+    return Say(text, "By class:", "estimated")
 
 
 def candidates_section(
@@ -126,7 +119,7 @@ def candidates_section(
 
 
 def curves_section(selection: Selection, references: Sequence[Reference] = ()) -> Section:
-    charts = list(_curves(selection, references).values())
+    charts = [_curve(selection, one, references) for one in _ladders(selection) if len(one) > 1]
     if selection.method == "srm":
         title = "Structural risk minimization"
         about = (
@@ -143,7 +136,7 @@ def curves_section(selection: Selection, references: Sequence[Reference] = ()) -
 
 
 def classes_section(selection: Selection) -> Section:
-    classes = sorted(selection.class_errors, key=lambda c: -c.error.estimate if c.error else 1)
+    classes = _worst_first(selection.class_errors)
     bars = []
     for one in classes[:_MOST_CLASSES_DRAWN]:
         error, rows = one.error, counted(one.rows, "row")
@@ -160,10 +153,9 @@ def classes_section(selection: Selection) -> Section:
 
 def main_chart(selection: Selection, references: Sequence[Reference] = ()) -> Chart:
     """The ladder of a lone family; otherwise the best of each."""
-    curves = _curves(selection, references)
-    is_alone = len(_families(selection).keys() - {"majority"}) == 1
-    if selection.chosen.family in curves and (is_alone or selection.method == "srm"):
-        return curves[selection.chosen.family]
+    ladder = _winning_ladder(selection)
+    if len(ladder) > 1 and (len(_best_of_each(selection)) == 1 or selection.method == "srm"):
+        return _curve(selection, ladder, references)
     return _family_chart(selection, references)
 
 
@@ -174,9 +166,21 @@ def candidate_columns(selection: Selection) -> Columns:
     return columns_of(selection.candidates, *fields) | {"chosen": winners}
 
 
+def _worst_first(classes: Sequence[ClassError]) -> list[ClassError]:
+    return sorted(classes, key=lambda one: -one.error.estimate if one.error else 1)
+
+
+def _named_errors(classes: Sequence[ClassError]) -> str:
+    return ", ".join(
+        f"{quoted(one.label)} {ERROR.level(one.error.estimate) if one.error else 'not measured'}"
+        for one in classes
+    )
+
+
 def _is_chosen(selection: Selection, candidate: Candidate) -> bool:
     winner = selection.chosen
-    return (candidate.family, candidate.label) == (winner.family, winner.label)
+    same_ladder = (candidate.family, candidate.ladder) == (winner.family, winner.ladder)
+    return same_ladder and candidate.label == winner.label
 
 
 def _standing(selection: Selection, candidate: Candidate) -> str:
@@ -185,20 +189,25 @@ def _standing(selection: Selection, candidate: Candidate) -> str:
     return f"failed: {candidate.failure}" if candidate.failure else "tied" * candidate.tied
 
 
-def _families(selection: Selection) -> dict[str, list[Candidate]]:
+def _ladders(selection: Selection) -> list[list[Candidate]]:
     """The candidates that could be scored."""
-    families: dict[str, list[Candidate]] = {}
+    ladders: dict[tuple[str, int], list[Candidate]] = {}
     for candidate in selection.candidates:
         if candidate.error is not None:
-            families.setdefault(candidate.family, []).append(candidate)
-    return families
+            ladders.setdefault((candidate.family, candidate.ladder), []).append(candidate)
+    return list(ladders.values())
+
+
+def _winning_ladder(selection: Selection) -> list[Candidate]:
+    ladders = _ladders(selection)
+    return next((one for one in ladders if any(_is_chosen(selection, c) for c in one)), [])
 
 
 def _best_of_each(selection: Selection) -> list[Candidate]:
     def rank(candidate: Candidate) -> tuple[bool, float]:
         return not _is_chosen(selection, candidate), candidate.error or 0.0
 
-    best = sorted((min(ladder, key=rank) for ladder in _families(selection).values()), key=rank)
+    best = sorted((min(ladder, key=rank) for ladder in _ladders(selection)), key=rank)
     return [one for at, one in enumerate(best) if one.family != "majority" or at == 0]
 
 
@@ -208,7 +217,7 @@ def _family_table(selection: Selection) -> Table:
 
 def _bound_table(selection: Selection) -> Table:
     """The winner among its neighbors on the ladder, and the best of each other family."""
-    ladder = _families(selection).get(selection.chosen.family, [])
+    ladder = _winning_ladder(selection)
     winner = next((at for at, one in enumerate(ladder) if _is_chosen(selection, one)), 0)
     start = max(0, min(winner - _MOST_BOUNDS // 2, len(ladder) - _MOST_BOUNDS))
     shown = ladder[start : start + _MOST_BOUNDS] + _best_of_each(selection)[1:]
@@ -269,21 +278,17 @@ def _skipped(selection: Selection) -> list[Say]:
     return [Say(f"{'; '.join(each)}.", "Skipped:")] if each else []
 
 
-def _curves(selection: Selection, references: Sequence[Reference]) -> dict[str, Lines]:
-    unit, charts = Unit.of(selection.loss), {}
-    for family, ladder in _families(selection).items():
-        ladder = ladder[:_MOST_CANDIDATES]
-        if len(ladder) < 2:
-            continue
-        if selection.method == "srm":
-            charts[family] = _bound_curve(selection, ladder, references)
-            continue
-        steps = tuple(
-            LadderStep(c.label, c.training_error, c.error or 0.0, None, _is_chosen(selection, c))
-            for c in ladder
-        )
-        charts[family] = ladder_chart(Ladder(family, steps), unit, references)
-    return charts
+def _curve(
+    selection: Selection, ladder: Sequence[Candidate], references: Sequence[Reference]
+) -> Lines:
+    ladder = ladder[:_MOST_CANDIDATES]
+    if selection.method == "srm":
+        return _bound_curve(selection, ladder, references)
+    steps = tuple(
+        LadderStep(c.label, c.training_error, c.error or 0.0, None, _is_chosen(selection, c))
+        for c in ladder
+    )
+    return ladder_chart(Ladder(ladder[0].family, steps), Unit.of(selection.loss), references)
 
 
 def _bound_curve(
