@@ -31,7 +31,7 @@ def floor_of_table(
 ) -> Floor:
     """The noise floor of the rows that no earlier fit has sealed."""
     table = read_table(source, target, options)
-    data, rows, notes = unsealed(table, options)
+    data, rows, notes = unsealed(table)
     problem = Problem(data, loss_of(data, loss, costs), seed)
     floor = floor_of(problem, Executor(client=client), brackets=brackets, suspects=suspects)
     assert floor is not None  # there was no deadline

@@ -96,9 +96,7 @@ class Study:
             schema = self._table.schema
             hints = ReadOptions(decimal=options.decimal, day_first=options.day_first)
             self._test_file = None if test is None else schema.read(test, hints, labelled=True)
-            self._sealed = seal(
-                self._table, self._test_file, share=test_share, budget=budget, options=options
-            )
+            self._sealed = seal(self._table, self._test_file, share=test_share, budget=budget)
         self._loss = loss_of(self._sealed.development, loss, costs)
         self._test_state = self._sealed.state
         self._drift: Drift | None = None
