@@ -63,7 +63,8 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weights = _checked_weights(sample_weight, len(data))
         loss = _loss(getattr(self, "class_weight", None), data, weights)
         for stale in ("model_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            if hasattr(self, stale):
+                delattr(self, stale)
         self.encoder_, self.features_, self.loss_ = encoder, encoder.features, loss
         self.classes_, self.n_features_in_ = data.classes, len(encoder.features)
         if encoder.by_name:

@@ -8,15 +8,15 @@ import numpy as np
 
 from errscope.arrays import Floats
 from errscope.errors import InputError
-from errscope.execution.threads import limit_threads, map_threads
+from errscope.execution.threads import limit_threads
 from errscope.models.family import Fold, Problem
 from errscope.models.tree.classifier import TreeEstimator
 from errscope.models.tree.columns import sorted_columns
-from errscope.models.tree.depths import losses_by_depth
 from errscope.models.tree.growth import grow
 from errscope.models.tree.leave_one_out import leave_one_out
-from errscope.models.tree.structure import check_depth, count_classes, find_leaves
-from errscope.selection.splits import make_folds, units_of
+from errscope.models.tree.structure import check_depth
+from errscope.models.tree.sweep import held_out_errors
+from errscope.selection.splits import make_folds, units_of, unseen_rows
 from errscope.tables.dataset import Dataset
 
 
@@ -60,12 +60,12 @@ class TreeClassifierCV(TreeEstimator):
             problem.derived(sorted_columns)  # now, while every thread is free to help
             if is_loo and weights is None and groups is None:
                 self.errors_, scored = _leave_one_out(problem, self.max_depth), len(data)
-                self.unseen_rows_ = _count_unseen(data, None)
+                self.unseen_rows_ = unseen_rows(data, None)
             else:
                 folds = _one_unit_each(data) if is_loo else make_folds(data, self.cv, self._seed())
                 folds = folds if weights is None else _without_weightless(folds, weights)
-                self.errors_ = _sweep(problem, folds, self.max_depth, weights)
-                self.unseen_rows_ = _count_unseen(data, folds)
+                self.errors_ = held_out_errors(problem, folds, self.max_depth, weights)
+                self.unseen_rows_ = unseen_rows(data, folds)
                 scored = sum(len(fold.held_out) for fold in folds)
             self._choose_depth(scored)
             rows = None if weights is None else np.flatnonzero(weights)
@@ -83,24 +83,6 @@ class TreeClassifierCV(TreeEstimator):
         variance = least * max(self.loss_.costs.max() - least, 0) / scored_rows
         near = np.flatnonzero(self.errors_ <= least * (1 + 1e-12) + np.sqrt(variance)).tolist()
         self.near_ties_ = tuple(depth for depth in near if depth != self.best_depth_)
-
-
-def _sweep(
-    problem: Problem, folds: Sequence[Fold], max_depth: int, weights: Floats | None
-) -> Floats:
-    data = problem.data
-
-    def score(fold: Fold) -> tuple[Floats, float]:
-        model = grow(problem, fold.train, max_depth, weights)
-        leaves = find_leaves(model.tree, data.inputs.values, fold.held_out)
-        held_weights = None if weights is None else weights[fold.held_out]
-        labels = data.labels[fold.held_out]
-        counts = count_classes(model.tree, leaves, labels, len(data.classes), held_weights)
-        return losses_by_depth(model, counts, problem.loss, max_depth), counts[0].sum()
-
-    losses, sizes = zip(*map_threads(score, folds), strict=True)
-    errors: Floats = sum(losses) / sum(sizes)
-    return errors
 
 
 def _leave_one_out(problem: Problem, max_depth: int) -> Floats:
@@ -121,24 +103,6 @@ def _without_weightless(folds: Sequence[Fold], weights: Floats) -> list[Fold]:
     if not (usable := [fold for fold in kept if len(fold.train) and len(fold.held_out)]):
         raise InputError("No split has weight on both sides; give more rows a positive weight.")
     return usable
-
-
-def _count_unseen(data: Dataset, folds: Sequence[Fold] | None) -> int:
-    """Without folds, each row is held out alone."""
-    level_counts = data.inputs.level_counts
-    if not level_counts.any():
-        return 0
-    held_out = [np.arange(len(data))] if folds is None else [fold.held_out for fold in folds]
-    unseen = [np.zeros(len(rows), bool) for rows in held_out]
-    for feature in np.flatnonzero(level_counts):
-        missing = level_counts[feature]
-        codes = np.nan_to_num(data.inputs.values[:, feature], nan=missing).astype(np.intp)
-        for position, rows in enumerate(held_out):
-            training = codes if folds is None else codes[folds[position].train]
-            others = np.bincount(training, minlength=missing + 1) - (folds is None)
-            others[missing] = 1
-            unseen[position] |= others[codes[rows]] == 0
-    return sum(int(rows.sum()) for rows in unseen)
 
 
 def _note_lone_classes(data: Dataset) -> None:

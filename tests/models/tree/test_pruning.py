@@ -9,7 +9,7 @@ from scipy import stats
 from errscope import distributions
 from errscope.losses import Loss
 from errscope.models.family import Problem
-from errscope.models.tree.code import Branch, CategoryCode, NumberCode, TreeCode
+from errscope.models.tree.code import CategoryCode, Fork, NumberCode, TreeCode
 from errscope.models.tree.family import TreeFamily
 from errscope.tables.dataset import Inputs
 from errscope.tables.encoder import prepare
@@ -32,7 +32,7 @@ def test_the_chances_of_all_small_trees_sum_to_less_than_one():
     trees = [0, 1]
     for _ in range(2):
         choices = itertools.product(splits, trees, trees)
-        trees = [0, 1, *(Branch(*split, left, right) for split, left, right in choices)]
+        trees = [0, 1, *(Fork(*split, left, right) for split, left, right in choices)]
     # Trees deeper than two hold what is left of the chance of a shape: 1 − 0.695.
     assert 0.5 < sum(math.exp(-code.length(tree)) for tree in trees) <= 0.6954
 

@@ -13,8 +13,18 @@ import numpy as np
 from errscope.arrays import Floats, Ints
 from errscope.execution.jit import inlined, subkernel
 from errscope.models.tree.columns import row_of
-from errscope.models.tree.gini import Rows, Runs, Tally, add_rows, at, clear_left, score_of
+from errscope.models.tree.gini import (
+    Rows,
+    Runs,
+    Tally,
+    add_rows,
+    at,
+    clear_left,
+    score_of,
+    variable,
+)
 
+NO_ROW = variable(-1)
 _CLASSES_TRIED = 8
 
 
@@ -67,7 +77,7 @@ def best_levels(
 ) -> tuple[float, bool]:
     """Set `levels.runs.goes_left` to the best split. Returns its score, and if shares chose it.
 
-    `absent` is a row that the caller has taken out of the counts, or −1.
+    `absent` is a row that the caller has taken out of the counts, or `NO_ROW`.
     """
     best = -math.inf
     for place in range(1 if class_count == 2 else class_count):

@@ -1,9 +1,9 @@
 """A prefix code for trees, and the bound on true error that a short description earns.
 
 The code may not depend on the rows that the bound counts. So a few rows, drawn at random, are set
-apart as a pilot: they alone supply the thresholds, levels and classes that a tree may use. Given the
-pilot the code is fixed and the other rows are independent, so with probability 1 − δ every tree of
-code length C at once has a true error within the bound for δ·exp(−C).
+apart as a pilot: they alone supply the thresholds, levels and classes that a tree may use. Given
+the pilot the code is fixed and the other rows are independent, so with probability 1 − δ every tree
+of code length C at once has a true error within the bound for δ·exp(−C).
 """
 
 import math
@@ -27,8 +27,8 @@ MISSING = BINS - 1  # the bin of a missing cell, and of a level that the pilot l
 NODE_NATS = math.log(2)  # to say whether a node is a leaf
 
 
-class Branch(NamedTuple):
-    """A split that the code can name. `nats` is the length of its threshold or its set of levels."""
+class Fork(NamedTuple):
+    """A split that the code can name. `nats` is the length of its threshold or set of levels."""
 
     feature: int
     goes_left: Bools  # by bin
@@ -37,7 +37,7 @@ class Branch(NamedTuple):
     right: "Coded"
 
 
-Coded: TypeAlias = Branch | int  # a leaf is its class
+Coded: TypeAlias = Fork | int  # a leaf is its class
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,12 +172,12 @@ class TreeCode:
 
     def length(self, tree: Coded) -> float:
         """In nats. Over all trees, exp(−length) sums to at most one."""
-        splits = list(branches(tree))
-        used = len({branch.feature for branch in splits})
+        splits = list(forks(tree))
+        used = len({fork.feature for fork in splits})
         nats = (len(splits) + 1) * self.leaf_nats
         if splits:
             nats += math.log(used * (used + 1)) + math.log(math.comb(len(self.features), used))
-            nats += sum(NODE_NATS + math.log(used) + branch.nats for branch in splits)
+            nats += sum(NODE_NATS + math.log(used) + fork.nats for fork in splits)
         return nats
 
     def bound(
@@ -205,11 +205,11 @@ class TreeCode:
         return split._replace(left=self.decode(tree.left), right=self.decode(tree.right))
 
 
-def branches(tree: Coded) -> Iterator[Branch]:
-    if isinstance(tree, Branch):
+def forks(tree: Coded) -> Iterator[Fork]:
+    if isinstance(tree, Fork):
         yield tree
-        yield from branches(tree.left)
-        yield from branches(tree.right)
+        yield from forks(tree.left)
+        yield from forks(tree.right)
 
 
 def depth_of(tree: Coded) -> int:

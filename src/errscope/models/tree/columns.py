@@ -38,11 +38,13 @@ class SortedColumns(NamedTuple):
 
     def order(self, feature: int) -> Ints:
         """The rows in the feature's order."""
-        return (self.entries[feature] >> self.packing.row_shift) & self.packing.row_mask
+        rows: Ints = (self.entries[feature] >> self.packing.row_shift) & self.packing.row_mask
+        return rows
 
     def ranks(self, feature: int) -> Ints:
         """Along `order`: 0, 1, 2… for distinct values, and `packing.missing_rank` for missing."""
-        return self.entries[feature] >> self.packing.rank_shift
+        ranks: Ints = self.entries[feature] >> self.packing.rank_shift
+        return ranks
 
 
 @inlined

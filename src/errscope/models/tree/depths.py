@@ -2,35 +2,34 @@
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
-from errscope.execution.jit import kernel
+from errscope.arrays import Bools, Floats, Ints
+from errscope.execution.jit import inlined, kernel
 from errscope.losses import Loss
+from errscope.models.tree.gini import at
 from errscope.models.tree.model import TreeModel
-from errscope.models.tree.structure import lineage, read_only
+from errscope.models.tree.structure import LEAF, lineage
 
 
-def losses_by_depth(model: TreeModel, counts: Floats, loss: Loss, max_depth: int) -> Floats:
-    """The total loss at depths 0 to `max_depth`, on rows with these class counts at each node."""
-    losses, depths = np.zeros(max_depth + 1), np.zeros(len(counts), np.int32)
-    costs = read_only(loss.costs, np.float64)
-    _charge(model.tree.children, model.decisions, counts, costs, depths, losses)
-    return losses
+def training_errors(model: TreeModel, loss: Loss, max_depth: int) -> Floats:
+    """The mean loss on the training rows at depths 0 to `max_depth`."""
+    at_nodes = np.einsum("nk,nk->n", model.counts, loss.costs.T[model.decisions])
+    losses = np.zeros(max_depth + 1)
+    _charge_all(losses, lineage(model.tree)[1], model.tree.feature == LEAF, at_nodes)
+    errors: Floats = losses / model.counts[0].sum()
+    return errors
 
 
 @kernel
-def _charge(
-    children: Ints, decisions: Ints, counts: Floats, costs: Floats, depths: Ints, losses: Floats
-) -> None:
-    for node in range(len(children)):
-        depth, loss = depths[node], 0.0
-        for label in range(len(costs)):
-            loss += counts[node, label] * costs[label, decisions[node]]
-        left, right = children[node, 0], children[node, 1]
-        if left:
-            depths[left] = depths[right] = depth + 1
-        # A leaf serves all the deeper trees too.
-        for deeper in range(depth, min(depth + 1, len(losses)) if left else len(losses)):
-            losses[deeper] += loss
+def _charge_all(losses: Floats, depths: Ints, are_leaves: Bools, at_nodes: Floats) -> None:
+    for node in range(len(depths)):
+        charge(losses, depths[node], are_leaves[node], at_nodes[node])
+
+
+@inlined
+def charge(losses: Floats, depth: int, is_leaf: bool, loss: float) -> None:
+    """A node's loss counts for the tree cut at its depth, and a leaf's for all deeper ones too."""
+    for deeper in range(depth, len(losses) if is_leaf else min(depth + 1, len(losses))):
+        losses[at(deeper)] += loss
 
 
 def nodes_by_depth(model: TreeModel, leaves: Ints, depths: Ints) -> Ints:

@@ -55,7 +55,7 @@ def to_rules(model: TreeModel, features: Sequence[Feature], classes: Classes) ->
         node, condition = waiting.pop()
         line = _INDENT * max(node.depth - 1, 0) + condition
         if node.test is None:
-            total = sum(node.counts)
+            total = math.fsum(node.counts)
             size = f"{total:,.0f}" if total.is_integer() else f"{total:.4g}"
             lines.append(f"{line} → {_shown(node.prediction)} (n = {size})")
             continue

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Ints
 from errscope.models.family import Bounded, Family, Fold, Problem, Rung, Scores
-from errscope.models.tree.depths import losses_by_depth, nodes_by_depth
+from errscope.models.tree.depths import nodes_by_depth, training_errors
 from errscope.models.tree.growth import grow
 from errscope.models.tree.model import TreeModel
 from errscope.models.tree.structure import check_depth, find_leaves
@@ -35,7 +35,7 @@ class TreeFamily(Family):
         model = grow(problem, fold.train, depths[-1])
         leaves = find_leaves(model.tree, problem.data.inputs.values, fold.held_out)
         predictions = model.decisions[nodes_by_depth(model, leaves, depths)]
-        return Scores(predictions, _training_errors(problem, model, depths))
+        return Scores(predictions, training_errors(model, problem.loss, depths[-1])[depths])
 
     def fit(self, problem: Problem, rung: Rung, rows: Ints) -> TreeModel:
         return grow(problem, rows, rung.params["max_depth"])
@@ -51,7 +51,7 @@ class TreeFamily(Family):
         depths = _depths(rungs)
         whole = grow(problem, max_depth=depths[-1])
         predictions = leave_one_out(problem, whole, int(depths[-1]))
-        return Scores(predictions[depths], _training_errors(problem, whole, depths))
+        return Scores(predictions[depths], training_errors(whole, problem.loss, depths[-1])[depths])
 
     def bounded(self, problem: Problem, delta: float) -> Sequence[Bounded] | None:
         """Trees pruned to a bound by their code length. The bound needs independent rows."""
@@ -72,9 +72,3 @@ class TreeFamily(Family):
 
 def _depths(rungs: Sequence[Rung]) -> Ints:
     return np.array([rung.params["max_depth"] for rung in rungs])
-
-
-def _training_errors(problem: Problem, model: TreeModel, depths: Ints) -> Floats:
-    totals = losses_by_depth(model, model.counts, problem.loss, depths[-1])
-    errors: Floats = totals[depths] / model.counts[0].sum()
-    return errors

@@ -7,7 +7,8 @@ why a sweep, leave-one-out and separate fits break ties alike.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from errscope.models.tree.columns import Packing, SortedColumns, row_of
 
 # Kernels cast an index to this, which spares numba's check for a negative one.
 at = np.uint64
+# A bare constant has a type of its own, for which numba would compile a callee once more.
+variable = cast(Callable[[int], int], np.int64)
 
 
 class Rows(NamedTuple):
@@ -28,7 +31,7 @@ class Rows(NamedTuple):
     level_counts: Ints
     class_weights: Floats
     weights: Ints  # of each row, in whole units; empty where all weigh one
-    too_light: float = 0.0  # each side of a split must weigh more
+    too_light: float  # each side of a split must weigh more
 
 
 class Tally(NamedTuple):
@@ -47,12 +50,26 @@ class Runs(NamedTuple):
     goes_left: Bools
 
 
-def rows_of(columns: SortedColumns, entries: Ints, loss: Loss, weights: Ints | None = None) -> Rows:
+def in_units(weights: Floats | None) -> tuple[float, Ints | None]:
+    """Whole numbers add up exactly. The unit is a power of two, so whole weights equal repeats."""
+    if weights is None:
+        return 1.0, None
+    exponent = math.frexp(weights.sum())[1] - 60
+    return math.ldexp(1.0, exponent), np.ceil(np.ldexp(weights, -exponent)).astype(np.int64)
+
+
+def rows_of(
+    columns: SortedColumns,
+    entries: Ints,
+    loss: Loss,
+    weights: Ints | None = None,
+    too_light: float = 0.0,
+) -> Rows:
     # A class that costs nothing to miss keeps a sliver of weight: only an empty side has none.
     class_weights = loss.class_weights
     class_weights = np.maximum(class_weights, 1e-9 * (class_weights.max() or 1.0))
     units = np.empty(0, np.int64) if weights is None else weights
-    return Rows(entries, columns.packing, columns.level_counts, class_weights, units)
+    return Rows(entries, columns.packing, columns.level_counts, class_weights, units, too_light)
 
 
 @inlined

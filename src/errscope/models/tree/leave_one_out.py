@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Array, Floats, Ints
 from errscope.errors import InputError
 from errscope.execution.jit import inlined, is_raised, kernel
 from errscope.execution.threads import check_stopped, map_threads, stop_flag, thread_count
@@ -69,7 +69,7 @@ def leave_one_out(problem: Problem, whole: TreeModel, max_depth: int) -> Ints:
         entries = np.empty((len(columns.entries), row_count * spans), np.int64)
         entries[:, :row_count] = columns.entries
         rows = rows_of(columns, entries, problem.loss)
-        splits, children = np.empty((2, row_count), np.int64)
+        splits, children = np.ones((2, row_count), np.int64)  # feature 0, left: for the root
         twins, level_children = np.empty((2, class_count), np.int64)
         counts, expected, level_scores = np.empty((3, class_count))
         scores = np.empty(row_count)
@@ -107,7 +107,7 @@ def _follow(
     choices: Choices,
     deciding: _Deciding,
     held: Ints,
-    groups: Ints,
+    groups: Array,
     stop_flag: Ints,
 ) -> None:
     runs, totals = scratch.levels.runs, scratch.tally.totals
@@ -117,11 +117,10 @@ def _follow(
         group = groups[waiting]
         first, depth, target = group["first"], group["depth"], group["target"]
         parent, guide = (group["start"], group["stop"]), held[first]
-        if depth == 0:
-            feature, is_left = np.int64(0), np.bool_(True)
+        feature, is_left = choices.splits[guide] >> 33, choices.children[guide] & 1 == 1
+        if depth == 0:  # all the rows, as the left side of a cut past the last
             run_count = lay_out_cut(runs, parent[0], parent[1], parent[1], parent[1], is_left)
         else:
-            feature, is_left = choices.splits[guide] >> 33, choices.children[guide] & 1 == 1
             run_count = _lay_out(rows, parent, scratch, choices, guide)
         count_side(rows, feature, runs, run_count, is_left, totals)
         last = first + _predict(held[first : group["last"]], scratch, choices, deciding, depth)

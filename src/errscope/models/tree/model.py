@@ -144,7 +144,7 @@ def _is_whole(tree: Tree) -> bool:
     if size == 0 or [array.shape for array in tree] != shapes:
         return False
     splits = tree.feature != LEAF
-    listed = np.diff(tree.level_starts.astype(np.int64))
+    listed: Ints = np.diff(tree.level_starts.astype(np.int64))
     of_category = splits & np.isnan(tree.threshold)
     return bool(
         (tree.feature >= LEAF).all()

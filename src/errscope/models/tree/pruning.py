@@ -18,12 +18,12 @@ from errscope.models.tree.code import (
     BINS,
     MISSING,
     NODE_NATS,
-    Branch,
     CategoryCode,
     Coded,
+    Fork,
     TreeCode,
-    branches,
     depth_of,
+    forks,
     predict,
 )
 from errscope.models.tree.growth import grow
@@ -114,7 +114,7 @@ class _Search:
 
         Also notes what naming each feature would now cost: those in use are cheaper.
         """
-        used = {branch.feature for branch in branches(tree)}
+        used = {fork.feature for fork in forks(tree)}
         fresh = math.log(len(self.code.features))
         self.feature_nats = {f: math.log(len(used)) if f in used else fresh for f in self.features}
         losses = self.costs[self.labels, predict(tree, self.bins, np.arange(len(self.labels)))]
@@ -154,7 +154,7 @@ class _Search:
             return (
                 as_leaf
                 if as_leaf[0] <= total
-                else (total, Branch(feature, goes_left, nats, left, right))
+                else (total, Fork(feature, goes_left, nats, left, right))
             )
 
         return prune(0)[1]
@@ -162,7 +162,7 @@ class _Search:
     def improve(
         self, tree: Coded, rows: Ints, depth: int, price: float, may_grow: bool = True
     ) -> tuple[float, Coded]:
-        """A tree of at most this depth for these rows, and its loss plus the price of its splits."""
+        """A tree of at most this depth for these rows, after its loss plus its splits' price."""
         check_stopped()
         best: tuple[float, Coded] = self.leaf(rows)
         if depth == 0 or best[0] <= price * (NODE_NATS + self.code.leaf_nats):
@@ -181,21 +181,21 @@ class _Search:
         total = left_total + right_total + price * self._added_nats(split.feature, split.nats)
         options = [best, (total, split._replace(left=left, right=right))]
         for child in (left, right):  # the split may do nothing that one child would not do alone
-            nats = sum(self._added_nats(branch.feature, branch.nats) for branch in branches(child))
+            nats = sum(self._added_nats(fork.feature, fork.nats) for fork in forks(child))
             loss = self.costs[labels, predict(child, self.bins, rows)].sum()
             options.append((loss + price * nats, child))
         return min(options, key=lambda option: option[0])
 
-    def _best_split(self, tree: Branch, rows: Ints, extra_if_left: Floats, price: float) -> Branch:
+    def _best_split(self, tree: Fork, rows: Ints, extra_if_left: Floats, price: float) -> Fork:
         """With both subtrees as they are, only the rows on which they disagree matter."""
         matter = np.flatnonzero(extra_if_left)
         rows, extra_if_left = rows[matter], extra_if_left[matter]
         options = []
         for feature, bins in self.bins.items():
-            by_bin = np.bincount(bins[rows], extra_if_left, BINS)
+            by_bin = np.bincount(bins[rows], extra_if_left, BINS).astype(np.float64)
             goes_left, nats = self.code.features[feature].best(by_bin, price)
             total = by_bin @ goes_left + price * self._added_nats(feature, nats)
-            options.append((total, Branch(feature, goes_left, nats, tree.left, tree.right)))
+            options.append((total, Fork(feature, goes_left, nats, tree.left, tree.right)))
         return min(options, key=lambda option: option[0])[1]
 
     def finish(self, coded: Coded, bound: float) -> Found:

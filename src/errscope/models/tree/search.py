@@ -1,16 +1,17 @@
 """The best split of one node, over all features."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from errscope.arrays import Bools, Floats
 from errscope.execution.jit import subkernel
-from errscope.models.tree.categories import Levels, best_levels, new_levels, tabulate
+from errscope.models.tree.categories import NO_ROW, Levels, best_levels, new_levels, tabulate
 from errscope.models.tree.gini import Rows, Tally, at, is_constant, score_of
 from errscope.models.tree.thresholds import Found, begin_scan, first_missing, scan
 
+_RISING = cast(bool, np.True_)  # unlike True, it does not make numba compile `scan` twice
 _PADDING = 8  # keeps the counts of two threads out of one cache line
 
 
@@ -62,14 +63,14 @@ def best_split(
             pass
         elif rows.level_counts[feature]:
             lines = tabulate(rows, feature, start, stop, levels)
-            score, _ = best_levels(rows, feature, levels, lines, tally, class_count, np.int64(-1))
+            score, _ = best_levels(rows, feature, levels, lines, tally, class_count, NO_ROW)
         else:
             for direction in range(1 + (first_missing(rows, feature, start, stop) < stop)):
                 missing_left = direction == 1
                 end = begin_scan(rows, feature, start, stop, tally, class_count, missing_left)
                 column = rows.entries[feature, start:end]
                 bar = max(best_of_numbers - slack, score, 0.0)
-                count = scan(rows, column, tally, class_count, bar, np.bool_(True), found)
+                count = scan(rows, column, tally, class_count, bar, _RISING, found)
                 if count and found.scores[at(count - 1)] > score:
                     score, side = found.scores[at(count - 1)], missing_left
                     place = start + found.places[at(count - 1)]

@@ -18,7 +18,7 @@ _POWERS_OF_TEN = np.array(
     [float(10**power) for power in range(23)]
 )  # all that float64 holds exactly
 _ROWS_IN_STEP = 128
-_ROWS_PER_THREAD = 20_000
+_ROWS_PER_THREAD = 5_000
 
 
 class Tree(NamedTuple):
@@ -111,6 +111,24 @@ def threshold_between(low: float, high: float) -> float:
     return middle if low <= middle < high else low
 
 
+@inlined
+def goes_right(value: float, split: tuple[float, bool, int, int], levels: Ints) -> bool:
+    """`split` is a node's threshold, its side for missing cells, and its span of `levels`."""
+    threshold, missing_left, low, stop = split
+    if math.isnan(value):
+        return not missing_left
+    if low == stop:
+        return value > threshold
+    high = stop - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if levels[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return bool(levels[low] != value)
+
+
 def find_leaves(tree: Tree, values: Floats, rows: Ints | None = None) -> Ints:
     """The leaf that each of `rows` (default: all) arrives at."""
     cells = cells_of(values)
@@ -139,27 +157,21 @@ def _descend(tree: Tree, cells: Cells, rows: Ints, nodes: Ints, moving: Ints) ->
         for place in range(count):
             moving[place] = first + place
         while count:
-            kept = 0
             for place in range(count):
                 position = moving[place]
                 node = np.uint32(nodes[position])
-                value = cell(cells, rows[position], feature[node])
-                right = value > threshold[node]
-                if math.isnan(value):
-                    right = not missing_left[node]
-                elif math.isnan(threshold[node]):
-                    low, high = level_starts[node], level_starts[node + 1] - 1
-                    while low < high:
-                        middle = (low + high) >> 1
-                        if levels[middle] < value:
-                            low = middle + 1
-                        else:
-                            high = middle
-                    right = levels[low] != value
-                child = children[node, np.uint8(right)]
-                nodes[position] = child
-                moving[np.uint32(kept)] = position
-                kept += feature[np.uint32(child)] != LEAF
+                split = (
+                    threshold[node],
+                    missing_left[node],
+                    level_starts[node],
+                    level_starts[node + 1],
+                )
+                right = goes_right(cell(cells, rows[position], feature[node]), split, levels)
+                nodes[position] = children[node, np.uint8(right)]
+            kept = 0  # in a loop of its own, or each row would wait to see if the last one stays
+            for place in range(count):
+                position = moving[np.uint32(kept)] = moving[place]
+                kept += feature[np.uint32(nodes[position])] != LEAF
             count = kept
 
 
@@ -168,8 +180,8 @@ def count_classes(
 ) -> Floats:
     """Nodes × classes: the weight of the rows that pass through each node to these `leaves`."""
     slots = leaves.astype(np.int64) * class_count + labels
-    counts = np.bincount(slots, weights, len(tree.feature) * class_count)
-    counts = counts.astype(np.float64, copy=False).reshape(-1, class_count)
+    totals = np.bincount(slots, weights, len(tree.feature) * class_count)
+    counts = totals.astype(np.float64, copy=False).reshape(-1, class_count)
     _add_up(tree.children, counts)
     return counts
 

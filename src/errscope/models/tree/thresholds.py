@@ -8,8 +8,6 @@ that pass get their exact score.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from errscope.arrays import Floats, Ints
 from errscope.execution.jit import inlined, subkernel
 from errscope.models.tree.columns import row_of
@@ -21,6 +19,7 @@ from errscope.models.tree.gini import (
     at,
     clear_left,
     score_of,
+    variable,
     weight_of,
 )
 from errscope.models.tree.structure import Cells, cell, threshold_between
@@ -106,7 +105,7 @@ def _scan_two_classes(
     whole = all_a + all_b
     unsplit = all_a * all_a + all_b * all_b + 1e-13 * whole * whole  # with room for rounding
     needed = (bar * whole - unsplit) / 2
-    count_a, count_b, count = tally.left[at(first)], tally.left[at(second)], np.int64(0)
+    count_a, count_b, count = tally.left[at(first)], tally.left[at(second)], variable(0)
     telling_bit = 0  # one that is set in the second label and not in the first
     while (first ^ second) >> telling_bit > 1:
         telling_bit += 1
@@ -140,7 +139,7 @@ def _scan_two_classes(
             differs = (entry ^ column[at(place)]) >> packing.rank_shift != 0
             if gap * gap >= needed * (a + b) * (whole - a - b) and differs:
                 tally.left[at(first)], tally.left[at(second)] = count_a, count_b
-                score = score_of(rows, tally, np.int64(2))
+                score = score_of(rows, tally, variable(2))
                 if score >= bar:
                     count = _keep(found, count, place, score, rising)
                     if rising:
@@ -164,7 +163,7 @@ def _scan_any_classes(
     in_blocks = len(rows.weights) == 0 and class_count <= size <= last // 3
     for slot in range(class_count if in_blocks else 0):
         tally.fields[at(tally.present[slot])] = 1 << (bits * slot)
-    place = count = np.int64(0)
+    place = count = variable(0)
     while place < last:
         end = min(place + size, last) if in_blocks else last
         if in_blocks:
