@@ -9,6 +9,7 @@ from errscope.arrays import Array, Floats, Ints
 from errscope.distributions.base import Distribution, Nodes, checked_classes
 from errscope.distributions.gaussians import GaussianMixture
 from errscope.errors import InputError
+from errscope.losses import LossKind
 from errscope.results import Result
 
 _ROUNDING = 1e-6
@@ -24,6 +25,7 @@ class BayesAnswer(Result):
     joint: dict[str, tuple[float, ...]]  # P(x, y) for each x, in the order of `classes`
     ties: tuple[str, ...]  # each x at which another class would do as well
     baseline: float  # the error of the best constant guess
+    loss: LossKind = "zero-one"
 
     def __repr__(self) -> str:
         return f"BayesAnswer(error={self.error:.6g}, classifier={self.classifier})"
@@ -73,6 +75,7 @@ class JointTable(Distribution):
             joint=dict(zip(names, map(tuple, self.table.T.tolist()), strict=True)),
             ties=tuple(x for x, is_tied in zip(names, tied, strict=True) if is_tied),
             baseline=round(float(risks.sum(axis=0).min()), 12),
+            loss="zero-one" if costs is None else "costs",
         )
 
     def _draw(self, rows: int, random: np.random.Generator) -> tuple[Array, Ints]:

@@ -10,11 +10,10 @@ from errscope.arrays import Floats, Ints
 from errscope.models.boosting import BoostingFamily
 from errscope.models.ensemble.family import EnsembleFamily, Voice
 from errscope.models.ensemble.pool import Pool
-from errscope.models.family import Family
 from errscope.models.linear import LinearFamily
 from errscope.models.neighbors import NeighborsFamily
+from errscope.selection.comparison import blocks_of
 from errscope.selection.evaluation import OUT_OF_TIME, Evaluator, HeldOut, Trial, Unfinished
-from errscope.selection.splits import units_of
 from errscope.tables.dataset import Dataset
 
 _POOL_FOLDS = 5
@@ -22,7 +21,7 @@ _POOL_FOLDS = 5
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Stack(HeldOut):
-    """The ensemble's outcome. No row's prediction depends on its own label, even through a weight."""
+    """The ensemble's outcome. Each row is pooled with weights that were fitted without it."""
 
     family: EnsembleFamily
     probabilities: Floats
@@ -85,23 +84,23 @@ def voices_of(members: Sequence[HeldOut]) -> list[Voice]:
 
 def _trials(evaluator: Evaluator) -> list[Trial]:
     """Our own members, and each standard family that is not scored yet and is worth its time."""
-    from errscope.models.ensemble.panel import (
-        PanelFamily,
-    )  # a quick stack needs none of its kernels
+    # A quick stack needs none of its kernels.
+    from errscope.models.ensemble.panel import PanelFamily
 
     problem, rows = evaluator.problem, len(evaluator.folds[-1].train)
     allowance = max(PanelFamily().seconds(problem, rows), 0.2)
-    scored = {done.family.name for done in evaluator.finished}
-    standard: list[tuple[Family, float]] = [
-        (BoostingFamily(), 12),
-        (LinearFamily(), 2),
-        (NeighborsFamily(), 2),
-    ]
+    scored = [done.family for done in evaluator.finished]
+    standard = {
+        BoostingFamily(): 12,
+        BoostingFamily(random_cuts=True): 0.6,
+        LinearFamily(): 2,
+        NeighborsFamily(): 2,
+    }
     # Naming the folds keeps the panel, which is nobody's candidate, out of `finished`.
     return [Trial(PanelFamily(), folds=evaluator.folds)] + [
         Trial(family)
-        for family, worth in standard
-        if family.name not in scored
+        for family, worth in standard.items()
+        if family not in scored
         and not family.obstacle(problem)
         and family.seconds(problem, rows) <= worth * allowance
     ]
@@ -114,11 +113,9 @@ def _can_be_pooled(scored: HeldOut) -> bool:
 
 
 def _pool_folds(data: Dataset, rows: Ints) -> Ints:
-    """Which rows are set aside together while weights are fitted: whole groups, or whole periods."""
-    if data.times is not None:
-        return np.arange(len(rows)) * _POOL_FOLDS // len(rows)
-    units = np.unique(units_of(data)[rows], return_inverse=True)[1]
-    return np.random.default_rng(0).permutation(units.max() + 1)[units] % _POOL_FOLDS
+    """Which rows are set aside together while weights are fitted: whole groups or periods."""
+    blocks = blocks_of(data, rows, np.random.default_rng(0))
+    return np.asarray(blocks * _POOL_FOLDS // (blocks.max() + 1))
 
 
 def _cross_fitted(opinions: Floats, labels: Ints, folds: Ints) -> Floats:

@@ -20,6 +20,7 @@ from errscope.selection.splits import make_folds, units_of
 from errscope.selection.stacking import Stack, opinions_of, score_ensemble, voices_of
 
 _Z = 1.96
+_ROWS_FOR_ONE_FOLD = 100_000
 # As shares of the stack's error.
 _LARGEST_CORRECTION = 0.3
 _HIDDEN_EXCESS = 0.03  # what even a flat learning curve may conceal
@@ -116,7 +117,8 @@ def _halved_folds(evaluator: Evaluator) -> list[Fold]:
     sizes = [len(fold.train) / 2 for fold in folds]
     if data.times is None and sum(len(fold.held_out) for fold in folds) >= len(data):
         folds = make_folds(data, 2, evaluator.problem.seed + 1)  # two fits reach every row
-        sizes = [float(np.mean(sizes))] * 2
+        folds = folds[: 1 if len(data) >= _ROWS_FOR_ONE_FOLD else 2]
+        sizes = [float(np.mean(sizes))] * len(folds)
     units = units_of(data)
     turns = np.random.default_rng(evaluator.problem.seed).permutation(units.max() + 1)[units]
     return [

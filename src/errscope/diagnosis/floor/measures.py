@@ -6,11 +6,10 @@ import numpy as np
 
 from errscope.arrays import Floats, Ints
 from errscope.diagnosis.floor.results import Suspect
+from errscope.selection.comparison import blocks_of
 from errscope.selection.evaluation import Evaluator
 from errscope.selection.splits import units_of
 from errscope.tables.dataset import Dataset
-
-_PERIODS = 20
 
 
 class Reach(NamedTuple):
@@ -63,8 +62,7 @@ def _standard_error(data: Dataset, rows: Ints, losses: Floats, worst: float) -> 
     units = units_of(data)[rows]
     variance = _variance_of_mean(losses, units)
     if data.times is not None:
-        times = data.times[rows]
-        periods = np.searchsorted(np.sort(times), times) * _PERIODS // len(rows)
+        periods = blocks_of(data, rows, np.random.default_rng(0))
         variance = max(variance, _variance_of_mean(losses, periods))
     # Two unseen mistakes keep the range open when none was seen.
     return float((variance + 2 * (worst / len(np.unique(units))) ** 2) ** 0.5)

@@ -138,7 +138,7 @@ def _newton_step(
     label: int,
     ridge: Floats,
 ) -> Floats:
-    """Improve one class's `coefficients` and `scores` in place. Returns their posterior variances."""
+    """Improve one class's `coefficients` and `scores` in place. Returns the former's variances."""
     others = np.delete(scores, label, axis=1)
     top = others.max(axis=1)
     odds = scores[:, label] - top - np.log(np.exp(others - top[:, None]).sum(axis=1))

@@ -8,8 +8,8 @@ import numpy as np
 
 from errscope.arrays import Bools, Floats, Ints
 
-WAVES = 7
-_LEVELS = 48  # the commonest of a category get a column each
+_WAVES = 7
+LEVELS = 48  # the commonest of a category get a column each
 _KNOTS = 33
 _FAR = 50.0  # in standard deviations of the bulk
 
@@ -19,6 +19,7 @@ class Shape(IntEnum):
     WAVE = 1  # cosines of a number's rank, scaled down as they get faster
     LEVEL = 2  # whether a category has one level
     GAP = 3  # whether the cell is missing
+    CODE = 4  # a level's number from 1, or 0 for a missing cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,19 @@ class Basis:
             entries += [(feature, *entry, knots) for entry in described]
         fields = list(zip(*entries, strict=True)) or [()] * 6
         codes, numbers = np.array(fields[:3], np.int32), np.array(fields[3:5], float)
-        return cls(*codes, *numbers, np.reshape(fields[5], (-1, _KNOTS)))  # type: ignore[call-arg]
+        return cls(
+            codes[0],
+            codes[1],
+            codes[2],
+            numbers[0],
+            numbers[1],
+            np.reshape(fields[5], (-1, _KNOTS)),
+        )
+
+    @classmethod
+    def of_codes(cls, features: Ints) -> Self:
+        unused = np.zeros(len(features), np.int32)
+        return cls(features, unused + Shape.CODE, unused, 1.0 * unused, 1.0 * unused, 1.0 * unused)
 
     def take(self, columns: Ints | Bools) -> Self:
         return type(self)(*(field[columns] for field in vars(self).values()))
@@ -71,6 +84,8 @@ class Basis:
             elif shape == Shape.WAVE:
                 angles = _angles(cells, self.knots[at]) if angles is None else angles
                 expanded[at] = np.cos(int(self.details[at]) * angles) / float(self.scales[at])
+            elif shape == Shape.CODE:
+                expanded[at] = cells + 1
             else:
                 flags = cells == self.details[at] if shape == Shape.LEVEL else ~np.isfinite(cells)
                 expanded[at] = flags - self.centres[at]
@@ -85,16 +100,10 @@ class Training(NamedTuple):
     labels: Ints
     class_count: int
 
-    def keep(self, columns: Ints) -> "Training":
-        return self._replace(columns=self.columns[:, columns])
-
-    def head(self, rows: int) -> "Training":
-        return self._replace(columns=self.columns[:rows], labels=self.labels[:rows])
-
 
 def _describe_category(codes: Floats, rows: int) -> list[tuple[Shape, int, float, float]]:
     levels, counts = np.unique(codes.astype(int), return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[: min(_LEVELS, len(levels))]
+    commonest = np.argsort(-counts, kind="stable")[:LEVELS]
     if len(levels) <= 2:
         commonest = commonest[1:]  # the other level is implied
     return [(Shape.LEVEL, levels[at], counts[at] / rows, 1.0) for at in commonest]
@@ -103,11 +112,19 @@ def _describe_category(codes: Floats, rows: int) -> list[tuple[Shape, int, float
 def _describe_number(ascending: Floats, knots: Floats) -> list[tuple[Shape, int, float, float]]:
     if ascending[0] == ascending[-1]:
         return []
-    bulk = ascending.clip(knots[1], knots[-2]) if knots[1] < knots[-2] else ascending
+    bulk = ascending.clip(knots[1], knots[-2]) if knots[4] < knots[-5] else ascending
     unit = max(abs(bulk[0]), abs(bulk[-1]))  # squares of the raw values could overflow
     shrunk = bulk / unit
-    line = (Shape.LINE, 0, float(shrunk.mean() * unit), float(shrunk.std() * unit))
-    waves = min(len(np.unique(knots)) - 1, WAVES)
+    # In a mostly constant column the few other values set the scale, or they would be far outliers.
+    departures = shrunk - shrunk[len(shrunk) // 2]
+    typical = np.sqrt(departures @ departures / max(np.count_nonzero(departures), 1))
+    line = (
+        Shape.LINE,
+        0,
+        float(shrunk.mean() * unit),
+        float(max(shrunk.std(), typical / 2) * unit),
+    )
+    waves = min(len(np.unique(knots)) - 1, _WAVES)
     return [line] + [(Shape.WAVE, k, 0.0, k / 2**0.5) for k in range(1, waves + 1) if waves > 1]
 
 

@@ -16,6 +16,7 @@ from errscope.execution.threads import check_stopped
 from errscope.models.ensemble.basis import Training
 
 _TREES = 8
+_MANY_CELLS = 400_000  # beyond these, half as many trees
 _PASSES = 6
 _SPLIT_PRICE = 5.0  # in nats, for a cut's place; naming its column costs more
 _RANKS = 4096  # cuts are refined among this many places
@@ -42,12 +43,10 @@ class Forest:
         for root in self.roots:
             nodes = np.full(len(rows), root)
             for _ in range(_DEPTH):
-                before = nodes
-                nodes = self.children[nodes] + (
-                    columns[rows, self.columns[nodes]] > self.cuts[nodes]
-                )
-                if (nodes == before).all():
+                if (self.children[nodes] == nodes).all():
                     break
+                goes_right = columns[rows, self.columns[nodes]] > self.cuts[nodes]
+                nodes = self.children[nodes] + goes_right
             total += self.shares[nodes]
         return total
 
@@ -86,12 +85,14 @@ class _Search(NamedTuple):
 
 def fit_forest(training: Training, favoured: Ints, random: np.random.Generator) -> Forest:
     """Half of the trees start on the `favoured` columns alone, which may matter only together."""
+    if not training.columns.shape[1]:
+        training = training._replace(columns=np.zeros((len(training.labels), 1), np.float32))
     rows, width = training.columns.shape
     classes = training.class_count
     ascending = np.sort(training.columns.T, axis=1)
     places = np.linspace(0, rows - 1, _RANKS).astype(int)
     edges = ascending[:, places]
-    ranks = np.stack(list(map(np.searchsorted, edges, training.columns.T))).astype(np.uint16)
+    ranks = np.array(list(map(np.searchsorted, edges, training.columns.T)), np.uint16)
     counts, each = np.arange(rows + 1), _PSEUDO_COUNT / classes
     search = _Search(
         ranks,
@@ -106,9 +107,11 @@ def fit_forest(training: Training, favoured: Ints, random: np.random.Generator) 
     )
     price = _SPLIT_PRICE + np.log(width)
     grown = []
-    for number in range(_TREES):
+    for number in range(_TREES if rows * width < _MANY_CELLS else _TREES // 2):
         check_stopped()
         old, new = _Tree.empty(classes), _Tree.empty(classes)
+        if len(favoured) and number % 4 == 0:  # where no single cut pays, begin with a blind one
+            old.column[0], old.left[0] = random.choice(favoured), 1
         for done in range(_PASSES):
             narrow = len(favoured) and number % 2 == 0 and done < _PASSES - 2
             columns = favoured if narrow else np.arange(width)
@@ -117,10 +120,10 @@ def fit_forest(training: Training, favoured: Ints, random: np.random.Generator) 
             size = _regrow(search, old, new, columns, tastes, price, 2 if narrow else 0)
             old, new = new, old
         grown.append(_Tree._make(field[:size] for field in old))
-    return _assemble(grown, ascending, edges)
+    return _assemble(grown, edges)
 
 
-def _assemble(trees: list[_Tree], ascending: Floats, edges: Floats) -> Forest:
+def _assemble(trees: list[_Tree], edges: Floats) -> Forest:
     evidence = np.array([tree.evidence[0] for tree in trees])
     # Tempered: these are a few good trees, not draws from the posterior.
     weights = softmax(evidence / (2 + 0.5 * (evidence.max() - np.median(evidence))))

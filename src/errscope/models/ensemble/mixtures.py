@@ -10,7 +10,7 @@ from errscope.arrays import Floats, Ints
 from errscope.execution.threads import check_stopped
 from errscope.models.ensemble.basis import Training
 
-DIMENSIONS = 24
+_DIMENSIONS = 24
 _COMPONENTS = 8
 _STARTS = 3
 _SEARCH_ROWS = 1200
@@ -33,9 +33,9 @@ class Mixtures:
 def fit_mixtures(training: Training, random: np.random.Generator) -> Mixtures:
     columns = training.columns.astype(float)
     projection = np.eye(columns.shape[1])
-    if len(projection) > DIMENSIONS:
+    if len(projection) > _DIMENSIONS:
         variances, axes = np.linalg.eigh(columns.T @ columns / len(columns))
-        projection = axes[:, -DIMENSIONS:] / np.sqrt(variances[-DIMENSIONS:] + _FLOOR)
+        projection = axes[:, -_DIMENSIONS:] / np.sqrt(variances[-_DIMENSIONS:] + _FLOOR)
     points = columns @ projection
     classes = [points[training.labels == label] for label in range(training.class_count)]
     present = [label for label, rows in enumerate(classes) if len(rows)]
@@ -52,7 +52,7 @@ def _fit_class(points: Floats, pooled: Floats, random: np.random.Generator) -> F
     searched = np.ascontiguousarray(moments[:, :_SEARCH_ROWS])
     price = 0.3 * len(moments) * np.log(len(search) + 1)
     best, likelihood = _improve(searched, np.ones((1, 1, len(search))), pooled, 1)
-    while len(best) < _COMPONENTS and len(search) > (len(best) + 1) * 4 * len(pooled):
+    while len(best) < _COMPONENTS and 0 < (len(best) + 1) * 4 * len(pooled) < len(search):
         check_stopped()
         shares = softmax(best @ searched, axis=0)
         heaviest = np.resize(np.argsort(-shares.sum(axis=1)), max(_STARTS, len(best)))

@@ -60,8 +60,10 @@ class _Layers(NamedTuple):
     errors: tuple[Floats, ...]
 
 
-def fit_network(training: Training, width: int, steps: int, random: np.random.Generator) -> Network:
+def fit_network(training: Training, random: np.random.Generator) -> Network:
     inputs, rows, classes = _inputs(training.columns), len(training.labels), training.class_count
+    steps = int(60 * rows**0.5)
+    width = 64 if classes > 5 or inputs.shape[1] > 150 else 24
     widths = (inputs.shape[1], width, width, classes)
     shapes = list(pairwise(widths))
     ends = np.cumsum([fan_in * fan_out for fan_in, fan_out in shapes])

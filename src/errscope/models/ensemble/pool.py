@@ -15,7 +15,7 @@ _NEGLIGIBLE = 0.02
 
 @dataclass(frozen=True)
 class Pool:
-    """`flip_rate` is the share of labels that look drawn at random, however sure the members are."""
+    """`flip_rate` is the share of labels that look random however sure the members are."""
 
     weights: tuple[float, ...]
     offsets: tuple[float, ...]

@@ -8,7 +8,7 @@ from errscope.models.ensemble.basis import Basis, Shape, Training
 # Prior variances of a coefficient, in squared log-odds, from a faint effect to a sharp one.
 _PRIOR_VARIANCES = (0.02, 0.2, 2.0, 20.0)
 _CLASSES = 12  # the commonest speak for the rest
-_FEATURES_AT_ONCE = 256
+_PARTNERS = 20
 
 
 def block_starts(basis: Basis) -> Ints:
@@ -16,22 +16,29 @@ def block_starts(basis: Basis) -> Ints:
     return np.flatnonzero(np.diff(basis.features * len(Shape) + basis.shapes, prepend=-1))
 
 
-def marginal_evidence(values: Floats, level_counts: Ints, labels: Ints, class_count: int) -> Floats:
-    """For each feature, the log Bayes factor of its most telling block against no effect."""
-    shares = np.bincount(labels, minlength=class_count) / len(labels)
-    residuals, variances = _residuals(labels, shares[None].astype(np.float32))
-    evidence = np.full(values.shape[1], -np.inf)
-    for start in range(0, len(evidence), _FEATURES_AT_ONCE):
-        basis = Basis.learn(
-            values, level_counts, np.arange(len(evidence))[start:][:_FEATURES_AT_ONCE]
-        )
-        if len(starts := block_starts(basis)):
-            columns = basis.expand(values)
-            columns -= columns.mean(axis=0)
-            scores = residuals.T @ columns
-            information = variances.T * np.einsum("rc,rc->c", columns, columns)
-            factors = [np.add.reduceat(f, starts) for f in _log_factors(scores, information)]
-            np.maximum.at(evidence, basis.features[starts], np.max(factors, axis=0))
+def feature_evidence(training: Training, basis: Basis, features: int, in_pairs: bool) -> Floats:
+    """For each feature, the log Bayes factor of its most telling block against no effect.
+
+    With `in_pairs`, its best product with another feature counts too.
+    """
+    evidence, starts = np.full(features, -np.inf), block_starts(basis)
+    if not len(starts):
+        return evidence
+    labels, columns = training.labels, training.columns
+    columns -= columns.mean(axis=0)
+    shares = (np.bincount(labels, minlength=training.class_count) / len(labels)).astype(np.float32)
+    residuals, variances = _residuals(labels, shares[None])
+    information = variances.T * np.einsum("rc,rc->c", columns, columns)
+    factors = [np.add.reduceat(f, starts) for f in _log_factors(residuals.T @ columns, information)]
+    np.maximum.at(evidence, basis.features[starts], np.max(factors, axis=0))
+    if in_pairs:
+        owners, firsts = np.unique(basis.features, return_index=True)
+        # Features that are evident alone need no test, but the clearest serve as partners.
+        tested = evidence[owners] < 2 * np.log(features)
+        tested[np.argsort(-evidence[owners])[:_PARTNERS]] = True
+        leading = training._replace(columns=columns[:, firsts[tested]].clip(-3, 3))
+        pairs = pair_evidence(leading, np.arange(tested.sum()), np.tile(shares, (len(labels), 1)))
+        np.maximum.at(evidence, owners[tested], pairs.max(axis=1) - np.log(features))
     return evidence
 
 
