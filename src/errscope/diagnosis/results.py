@@ -1,8 +1,9 @@
 """What a diagnosis finds. Errors and gains are fractions; None means not measured."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
+from errscope.losses import LossKind
 from errscope.results import Estimate, Result
 
 Part = Literal["noise", "bias", "optimization", "generalization"]
@@ -17,10 +18,10 @@ class Ranges:
     """The error and its parts, each with its 95% range."""
 
     error: Estimate
-    noise: Estimate | None
-    bias: Estimate | None
-    optimization: Estimate | None
-    generalization: Estimate | None
+    noise: Estimate | None = None
+    bias: Estimate | None = None
+    optimization: Estimate | None = None
+    generalization: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class LearningCurve(Result):
     rows_needed: int | None = None  # for the goal, if there is one; None: no number is likely to do
     rows_needed_low: int | None = None  # at the hopeful end of the range
     rows_needed_high: int | None = None  # at the other end
+    loss: LossKind = "zero-one"
 
     def __repr__(self) -> str:
         return f"LearningCurve({self.label!r}, doubled={self.doubled}, limit={self.limit})"
@@ -184,6 +186,7 @@ class Disagreement(Result):
     second_answers: dict[str, float]
     regions: tuple[Region, ...]
     examples: tuple[DisputedRow, ...]
+    loss: LossKind = "zero-one"
 
     def __repr__(self) -> str:
         return f"Disagreement({self.first!r}, {self.second!r}, share={self.share.estimate:.4f})"
@@ -216,6 +219,22 @@ class Decomposition(Result):
     ladders: tuple[Ladder, ...] = ()
     disagreements: tuple[Disagreement, ...] = ()
     notes: tuple[str, ...] = ()
+    loss: LossKind = "zero-one"
+
+    @classmethod
+    def of(
+        cls,
+        label: str,
+        ranges: Ranges,
+        verdict: Part | None,
+        best_in_class: Estimate | None,
+        limit: ClassLimit,
+        loss: LossKind,
+    ) -> Self:
+        parts = ranges.noise, ranges.bias, ranges.optimization, ranges.generalization
+        noise, bias, optimization, generalization = (part and part.estimate for part in parts)
+        figures = ranges.error.estimate, noise, bias, optimization, generalization
+        return cls(label, *figures, verdict, ranges, best_in_class, limit, loss=loss)
 
     @property
     def parts(self) -> dict[Part, float | None]:
@@ -254,6 +273,7 @@ class OracleExperiment(Result):
     singly: tuple[OracleGain, ...]
     cumulatively: tuple[OracleGain, ...]
     bottleneck: str | None  # the stage with the largest cumulative step, if clearly above zero
+    loss: LossKind = "zero-one"
 
     def __repr__(self) -> str:
         return f"OracleExperiment(error={self.error:.4f}, bottleneck={self.bottleneck!r})"
@@ -273,6 +293,7 @@ class ColumnExperiment(Result):
     singly: tuple[OracleGain, ...]
     cumulatively: tuple[OracleGain, ...]
     last: tuple[OracleGain, ...]
+    loss: LossKind = "zero-one"
 
     def __repr__(self) -> str:
         return f"ColumnExperiment(error={self.error:.4f}, error_with_all={self.error_with_all:.4f})"

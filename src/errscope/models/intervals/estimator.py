@@ -22,7 +22,7 @@ class IntervalClassifier(Estimator):
     cells get a class of their own. Among equally good unions the one with fewest intervals wins.
 
     After fitting, `intervals_` lists each `(low, high)` with `low < x ≤ high` on column `feature_`.
-    `errors_by_count_[k]` is the fewest errors of k intervals on it, for every k that gains anything.
+    `errors_by_count_[k]` is the fewest errors of k intervals on it, for each k that gains.
     `train_errors_`, `lower_bound_` and `is_optimal_` are as for the other exact minimizers.
     """
 

@@ -10,7 +10,7 @@ from errscope.arrays import Ints
 from errscope.models.family import Family, Fold, Model, Problem, Rung, Scores
 from errscope.models.optimal_linear.search import Effort, search
 
-_RUNG = Rung("linear rule", {})
+_RUNG = Rung("optimized linear rule", {})
 _EFFORT = Effort(plane_work=1e8, plane_slack=2e-4)
 
 

@@ -25,7 +25,7 @@ _PROVED_WIDTH = 60
 
 @dataclass(frozen=True)
 class Effort:
-    """Only `deadline`, on the clock of `time.monotonic`, makes the outcome depend on the machine."""
+    """Only `deadline`, a time of `time.monotonic`, makes the outcome depend on the machine."""
 
     restarts: int = 1
     plane_work: float = math.inf

@@ -1,0 +1,71 @@
+"""What is known about the class that a model was picked from."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from errscope.diagnosis.scored import Scored
+from errscope.models.family import Family, Problem, Rung
+
+_TREES = ("tree", "optimal-tree")
+_LINEAR = ("linear", "optimal-linear")
+
+
+@dataclass(frozen=True)
+class HypothesisClass:
+    """`minimizer` searches the whole class for the least training loss.
+
+    `share` is this class's part of the chance that any limit is wrong, where the data picked the
+    class. The shares are fixed beforehand and sum to less than one. `unprovable` is a clause.
+    """
+
+    label: str
+    kind: Literal["trees", "linear", "neighbors", "other"] = "other"
+    depth: int | None = None
+    minimizer: tuple[Family, Rung] | None = None
+    share: float = 1 / 8
+    unprovable: str | None = None
+    is_minimizer: bool = False  # the model is known to have the least training loss
+    fits_anything: bool = False  # the class comes as near as one likes to any rule
+
+    def holds(self, other: Scored) -> bool:
+        """Whether a model of our own families is a member."""
+        if self.unprovable is None and other.family.name in _TREES and self.kind == "trees":
+            return self.depth is None or other.rung.params["max_depth"] <= self.depth
+        return self.unprovable is None and other.family.name in _LINEAR and self.kind == "linear"
+
+
+def class_of(problem: Problem, family: Family, rung: Rung, seconds: float) -> HypothesisClass:
+    """`seconds` is about what a search for the best tree may take on one fold, counted in work."""
+    if family.name in _TREES:
+        return trees(problem, rung.params["max_depth"], seconds)
+    if family.name in _LINEAR:
+        return linear_rules(problem)
+    if family.name == "intervals":
+        count = rung.params["max_intervals"]
+        share = 1 / (8 * count * (count + 1))
+        return HypothesisClass(rung.label, minimizer=(family, rung), share=share, is_minimizer=True)
+    if family.name == "majority":
+        return HypothesisClass("constant guess", is_minimizer=True)
+    if family.name == "user":
+        from errscope.diagnosis.recognition import class_of_estimator
+
+        return class_of_estimator(problem, family, rung, seconds)
+    known = HypothesisClass(rung.label, minimizer=family.minimizer(problem, rung))
+    return replace(known, kind="neighbors") if family.name == "knn" else known
+
+
+def trees(problem: Problem, depth: int | None, seconds: float) -> HypothesisClass:
+    if depth is None:
+        return HypothesisClass("tree of any depth", "trees", is_minimizer=True, fits_anything=True)
+    from errscope.models.optimal_tree.family import OptimalTreeFamily
+
+    family = OptimalTreeFamily(max_depth=depth, work=int(seconds * 1e9))
+    minimizer = None if family.obstacle(problem) else (family, family.rungs(problem)[-1])
+    share = 1 / 8 / 2 ** max(depth - 4, 0)
+    return HypothesisClass(f"tree of depth {depth}", "trees", depth, minimizer, share)
+
+
+def linear_rules(problem: Problem) -> HypothesisClass:
+    from errscope.models.optimal_linear.family import linear_minimizer
+
+    return HypothesisClass("linear rule", "linear", minimizer=linear_minimizer(problem))

@@ -1,0 +1,166 @@
+"""The learning curve: refit on fewer rows, and extrapolate to more.
+
+With s times the folds' training rows the error is taken to be  e + r·(s^−α − 1),  where r is what
+unlimited rows would still remove. The floor caps r. Each pair (r, α) is weighted by how well it
+explains the paired differences between sizes, and every range comes from those weights.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from errscope.arrays import Floats
+from errscope.diagnosis.results import CurvePoint, LearningCurve
+from errscope.diagnosis.scored import Pairing, Scored, losses_of
+from errscope.models.family import Fold
+from errscope.results import Estimate
+from errscope.selection.evaluation import Evaluator, HeldOut, Trial
+from errscope.selection.splits import units_of
+
+_SHARES = (1 / 2, 1 / 4, 1 / 8)
+_FEWEST_ROWS = 10
+_DRAWS = 20_000
+_AHEAD = (2, 4, 10)
+_FURTHEST = 1000  # times the rows; beyond that a power law says nothing
+
+
+class _Futures(NamedTuple):
+    """Weighted guesses at the curve."""
+
+    remaining: Floats
+    exponents: Floats
+    luck: Floats  # of the held-out rows, which shifts the whole curve
+    weights: Floats
+
+    def change(self, scale: float) -> Floats:
+        return self.remaining * (scale**-self.exponents - 1)
+
+    def quantiles(self, values: Floats) -> list[float]:
+        shares = (0.5, 0.025, 0.975)
+        return list(np.quantile(values, shares, weights=self.weights, method="inverted_cdf"))
+
+    def summary(self, values: Floats) -> Estimate:
+        mean, (_, low, high) = float(self.weights @ values), self.quantiles(values)
+        return Estimate(mean, min(float(low), mean), max(float(high), mean))
+
+
+def learning_curve_of(
+    evaluator: Evaluator,
+    model: Scored,
+    error: Estimate,
+    lowest: float,
+    goal: float | None,
+    seconds: float,
+) -> LearningCurve | None:
+    """No number of rows takes the error below `lowest`. None if no smaller size could be scored.
+
+    Where all folds would cost more than about `seconds`, the last few stand in.
+    """
+    problem = evaluator.problem
+    cost = sum(model.family.seconds(problem, int(s * len(problem.data))) for s in _SHARES)
+    folds = evaluator.folds[-max(int(seconds / cost), 2) :]
+    trials = [Trial(model.family, [model.rung], fewer) for fewer in _shrunk(evaluator, folds)]
+    outcomes = evaluator.evaluate(trials, "Tracing the learning curve")
+    smaller = [
+        (_mean_rows(trial.folds or ()), Scored(outcome, 0))
+        for trial, outcome in zip(trials, outcomes, strict=True)
+        if isinstance(outcome, HeldOut)
+    ]
+    if not smaller:
+        return None
+
+    rows, trained = smaller[0][1].held_out.rows, _mean_rows(folds)
+    labels, loss = problem.data.labels[rows], evaluator.loss_on(rows)
+    full = loss.per_row(labels, model.predictions[-len(rows) :])
+    excesses = [losses_of(evaluator, scored) - full for _, scored in smaller]
+    pairing = Pairing(problem.data, rows)
+    covariance = pairing.covariance(excesses) + _training_luck(excesses, folds)
+    scales = np.array([size for size, _ in smaller]) / trained
+    observed = np.array([excess.mean() for excess in excesses])
+    futures = _weigh(scales, observed, covariance, error, lowest, len(rows))
+
+    def ahead(change: Floats) -> Estimate:
+        mean = error.estimate + float(futures.weights @ change)
+        _, low, high = futures.quantiles(np.maximum(error.estimate + change + futures.luck, 0))
+        return Estimate(mean, min(float(low), mean), max(float(high), mean))
+
+    measured = [CurvePoint(round(trained), error, model.training_error)]
+    for (size, scored), excess in zip(smaller, observed, strict=True):
+        level = max(error.estimate + float(excess), 0.0)
+        margin = pairing.margin(losses_of(evaluator, scored))
+        point = Estimate(level, max(level - margin, 0.0), level + margin)
+        measured.insert(0, CurvePoint(round(size), point, scored.training_error))
+    now = len(problem.data)
+    extrapolated = [CurvePoint(k * now, ahead(futures.change(k * now / trained))) for k in _AHEAD]
+    needed = [None] * 3 if goal is None else _rows_needed(futures, error.estimate - goal, trained)
+    return LearningCurve(
+        model.rung.label,
+        tuple(measured),
+        tuple(extrapolated),
+        extrapolated[0].error,
+        futures.summary(futures.change(now / trained) - futures.change(2 * now / trained)),
+        ahead(-futures.remaining),
+        goal,
+        rows_needed=needed[0],
+        rows_needed_low=needed[1],
+        rows_needed_high=needed[2],
+        loss=problem.loss.kind,
+    )
+
+
+def _mean_rows(folds: Sequence[Fold]) -> float:
+    return float(np.mean([len(fold.train) for fold in folds]))
+
+
+def _shrunk(evaluator: Evaluator, folds: Sequence[Fold]) -> list[list[Fold]]:
+    """The folds with nested random shares of their training rows, or of their groups."""
+    units = units_of(evaluator.problem.data)
+    random = np.random.default_rng(evaluator.problem.seed)
+    places = []
+    for fold in folds:
+        ranks = np.unique(units[fold.train], return_inverse=True)[1]
+        places.append((random.permutation(ranks.max() + 1)[ranks] + 1) / (ranks.max() + 1))
+    shrunk = [
+        [
+            fold._replace(train=fold.train[at <= share])
+            for fold, at in zip(folds, places, strict=True)
+        ]
+        for share in _SHARES
+    ]
+    return [fewer for fewer in shrunk if min(len(fold.train) for fold in fewer) >= _FEWEST_ROWS]
+
+
+def _training_luck(excesses: Sequence[Floats], folds: Sequence[Fold]) -> Floats:
+    """Which rows a model trained on matters too, and shows only between the folds."""
+    ends = np.cumsum([len(fold.held_out) for fold in folds])[:-1]
+    by_fold = np.array([[part.mean() for part in np.split(excess, ends)] for excess in excesses])
+    return np.diag(by_fold.var(axis=1) / max(len(folds) - 1, 1)) / 2
+
+
+def _weigh(
+    scales: Floats, observed: Floats, covariance: Floats, error: Estimate, lowest: float, rows: int
+) -> _Futures:
+    random = np.random.default_rng(0)
+    # Exponents run from about 1/4, for local methods in many dimensions, to 1 for few parameters.
+    exponents = np.exp(random.normal(np.log(0.6), 0.45, _DRAWS))
+    remaining = max(error.estimate - lowest, 0.0) * random.random(_DRAWS) ** 2
+    luck = random.normal(0, (error.high - error.low) / 3.92, _DRAWS)
+    # A power law is only roughly right, and less so far from the full size.
+    misfit = 0.1 * np.log2(1 / scales) * observed
+    precision = np.linalg.inv(covariance + np.diag(misfit**2 + (0.5 / rows) ** 2))
+    residuals = observed - remaining[:, None] * (scales ** -exponents[:, None] - 1)
+    distances = ((residuals @ precision) * residuals).sum(axis=1)
+    weights = np.exp((distances.min() - distances) / 2)
+    return _Futures(remaining, exponents, luck, weights / weights.sum())
+
+
+def _rows_needed(futures: _Futures, shortfall: float, trained: float) -> list[int | None]:
+    """The median, the hopeful end and the other end, to two digits."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        left = 1 - np.maximum(shortfall + futures.luck, 0) / np.maximum(futures.remaining, 1e-300)
+        scales = np.where(left > 0, left ** (-1 / futures.exponents), np.inf)
+    return [
+        int(float(f"{scale * trained:.2g}")) if scale <= _FURTHEST else None
+        for scale in futures.quantiles(scales)
+    ]

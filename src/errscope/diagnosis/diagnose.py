@@ -1,0 +1,213 @@
+"""The whole diagnosis of one model, on the folds that chose it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from errscope.bounds import decomposition_bound, hoeffding_margin
+from errscope.diagnosis.advice import Adviser
+from errscope.diagnosis.classes import HypothesisClass, class_of
+from errscope.diagnosis.curve import learning_curve_of
+from errscope.diagnosis.disagreement import disagreements_of
+from errscope.diagnosis.ladders import fit_of, ladders_of
+from errscope.diagnosis.limit import class_limit, dependence_of
+from errscope.diagnosis.outlook import outlook_of
+from errscope.diagnosis.parts import Evidence, Ranged, best_member, split_error, verdict_of
+from errscope.diagnosis.recipes import Dialect
+from errscope.diagnosis.results import ClassError, ClassLimit, Decomposition, Ranges, TrainingGaps
+from errscope.diagnosis.scored import Pairing, Scored, all_scored, losses_of, one_point, score
+from errscope.models.family import Family, Model, Problem, Rung
+from errscope.models.preparation import spread_over
+from errscope.models.tree.family import TreeFamily
+from errscope.results import Estimate
+from errscope.selection.comparison import unit_count
+from errscope.selection.evaluation import Evaluator, Trial, Unfinished
+from errscope.selection.remarks import class_errors
+
+_SAMPLED_ROWS = 5000
+
+
+def diagnose(
+    evaluator: Evaluator,
+    family: Family,
+    rung: Rung,
+    model: Model,
+    error: Estimate,
+    floor: Ranged | None,
+    goal: float | None = None,
+    *,
+    confidence: float = 0.95,
+    how: Dialect = "options",
+    picked: bool = True,
+    effort: float = 1.0,
+) -> Decomposition:
+    """Split `error` into its parts, and try the remedies. What the evaluator scored is reused.
+
+    `picked` says that these rows chose the class among others. `effort` scales the work allowed to
+    the search for the best tree and to the learning curve.
+    """
+    problem = evaluator.problem
+    seconds = effort * search_seconds(problem)
+    known = class_of(problem, family, rung, seconds)
+    scored = score(evaluator, family, rung, "Scoring the model")
+    if isinstance(scored, Unfinished):
+        limit = ClassLimit(known.label, confidence, withheld=scored.reason)
+        outlook = None if goal is None else outlook_of(problem, goal, error, floor, limit)
+        note = f"The parts of the error were not measured: {scored.reason}."
+        unmeasured = Decomposition.of(
+            rung.label, Ranges(error), None, None, limit, problem.loss.kind
+        )
+        return replace(unmeasured, outlook=outlook, notes=(note,))
+
+    searched = _search(evaluator, scored, known)
+    limit = class_limit(evaluator, known, searched, goal, confidence, picked)
+    training_error = _training_error(problem, scored, model)
+    minimizer, notes = _minimizer(scored, training_error, known, searched)
+    if not any(done.family == TreeFamily() for done in evaluator.finished):
+        evaluator.evaluate([Trial(TreeFamily())], "Trying trees of every depth")
+
+    pairing, point = Pairing(problem.data, scored.held_out.rows), one_point(problem.loss)
+    ranges, best, verdict = Ranges(error), None, None
+    if floor is None:
+        notes = ["The parts of the error were not measured: the floor is not known."]
+    else:
+        evidence = _evidence(
+            evaluator, pairing, scored, training_error, minimizer, known, error, floor
+        )
+        ranges, best = split_error(evidence)
+        verdict = verdict_of(ranges, point)
+        best = replace(best, low=min(max(best.low, limit.bound or 0.0), best.estimate))
+
+    lowest = max(floor.low if floor else 0.0, limit.bound or 0.0)
+    curve = learning_curve_of(evaluator, scored, error, lowest, goal, 10 * seconds + 0.2)
+    if curve is None:
+        notes.append("The learning curve was not measured, for want of rows or of time.")
+    adviser = Adviser(evaluator, pairing, scored, training_error, known, how)
+    noise = ranges.noise and ranges.noise.estimate
+    return replace(
+        Decomposition.of(rung.label, ranges, verdict, best, limit, problem.loss.kind),
+        gaps=_gaps(evaluator, error, training_error, minimizer, best, confidence),
+        fit=None if noise is None else fit_of(training_error, error.estimate, noise, point),
+        advice=adviser.advise(minimizer, curve, floor, goal),
+        curve=curve,
+        outlook=None if goal is None else outlook_of(problem, goal, error, floor, limit),
+        class_errors=tuple(
+            ClassError(one.label, one.rows, one.error and one.error.estimate)
+            for one in class_errors(problem.data, scored.held_out, scored.position)
+        ),
+        ladders=ladders_of(evaluator, scored, noise),
+        disagreements=disagreements_of(evaluator, pairing, scored),
+        notes=tuple(notes),
+    )
+
+
+def search_seconds(problem: Problem) -> float:
+    """About what one fold's search may cost. It depends on the shape, never on the clock."""
+    return float(np.clip(3e-6 * problem.data.inputs.values.size, 0.04, 4.0))
+
+
+def _search(
+    evaluator: Evaluator, model: Scored, known: HypothesisClass
+) -> Scored | Unfinished | None:
+    """The class's minimizer on the folds. A search as good as it would be is not repeated."""
+    if known.minimizer is None:
+        return None
+    family, rung = known.minimizer
+    for earlier in (model, *all_scored(evaluator)):
+        if type(earlier.family) is type(family) and earlier.rung == rung:
+            budgets = [getattr(one, "work", np.nan) for one in (earlier.family, family)]
+            if _is_proved(earlier) or budgets[0] >= budgets[1]:
+                return earlier
+    return score(evaluator, family, rung, f"Searching for the best {known.label}")
+
+
+def _is_proved(searched: Scored) -> bool:
+    """Whether it has the least training loss, to within a hundredth of a point or two."""
+    bounds, reached = searched.lower_bounds, searched.training_error
+    return bounds is not None and reached is not None and reached - bounds.mean() < 2.5e-4
+
+
+def _training_error(problem: Problem, scored: Scored, model: Model) -> float:
+    """From the folds where the family reports it, and otherwise from the final model."""
+    if scored.training_error is not None:
+        return scored.training_error
+    sample = problem.data.take(spread_over(np.arange(len(problem.data)), _SAMPLED_ROWS))
+    return problem.loss.mean(sample.labels, model.predict(sample.inputs))
+
+
+def _minimizer(
+    model: Scored,
+    training_error: float,
+    known: HypothesisClass,
+    searched: Scored | Unfinished | None,
+) -> tuple[Scored | None, list[str]]:
+    """The best minimizer of training loss that is known, or a note on why there is none."""
+    if known.is_minimizer or training_error == 0:
+        return model, []
+    if searched is None:
+        reason = "no stronger optimizer of this class is known"
+    elif isinstance(searched, Unfinished):
+        reason = f"in the search for a better member {searched.reason}"
+    else:
+        found = searched.training_error or 0.0
+        if _is_proved(searched):
+            return (model if abs(found - training_error) < 1e-12 else searched), []
+        # The training error of a user's estimator comes from a sample of the rows.
+        doubt = 0.005 if model.family.name == "user" else -1e-12
+        if found < training_error + doubt:
+            return searched, []
+        reason = "a search neither improved on the model's training error nor proved it the least"
+    return None, [f"Optimization was not measured, and bias includes it: {reason}."]
+
+
+def _evidence(
+    evaluator: Evaluator,
+    pairing: Pairing,
+    model: Scored,
+    training_error: float,
+    minimizer: Scored | None,
+    known: HypothesisClass,
+    error: Estimate,
+    floor: Ranged,
+) -> Evidence:
+    stand_in, rows = minimizer or model, len(model.held_out.rows)
+    least = training_error if stand_in == model else stand_in.training_error or 0.0
+    best = best_member(least, stand_in.error, rows)
+    # The best member is no worse than any other, once that is corrected for having been picked.
+    flattery = max(error.estimate - model.error, 0.0)
+    members = [other.error for other in all_scored(evaluator) if known.holds(other)]
+    cap = 0.0 if known.fits_anything else min(members, default=np.inf) + flattery
+    best = Estimate(*(min(value, cap) for value in (best.estimate, best.low, best.high)))
+
+    losses = losses_of(evaluator, stand_in)
+    strongest = min((model, *all_scored(evaluator)), key=lambda scored: scored.error)
+    optimization = minimizer and pairing.mean(losses_of(evaluator, model) - losses)
+    margin = pairing.margin(losses - losses_of(evaluator, strongest))
+    # Where the model is itself the strongest, the floor is still a separate estimate.
+    least_margin = (max(error.estimate - floor.estimate, 0.0) / rows) ** 0.5
+    return Evidence(error, floor, best, optimization, max(margin, 1.96 * least_margin))
+
+
+def _gaps(
+    evaluator: Evaluator,
+    error: Estimate,
+    training_error: float,
+    minimizer: Scored | None,
+    best: Estimate | None,
+    confidence: float,
+) -> TrainingGaps:
+    problem, generalization = evaluator.problem, error.estimate - training_error
+    least = optimization = sampling = bound = None
+    if minimizer is not None:
+        least = min(minimizer.training_error or 0.0, training_error)
+        optimization = training_error - least
+    if not dependence_of(problem.data) and problem.loss.kind == "zero-one":
+        rows = min(unit_count(problem.data, fold.train) for fold in evaluator.folds)
+        sampling = hoeffding_margin(rows, confidence)
+        if optimization is not None and best is not None:
+            bound = decomposition_bound(
+                generalization, optimization, best.estimate, rows, confidence
+            )
+    return TrainingGaps(
+        training_error, least, optimization, generalization, sampling, bound, confidence
+    )

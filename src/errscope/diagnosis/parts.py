@@ -1,0 +1,110 @@
+"""Four parts that sum to the error.
+
+    error = floor + (best − floor) + (error − minimizer) + (minimizer − best)
+          = noise +      bias      +     optimization    +   generalization
+
+`best` is the true error of the class's best member, and `minimizer` the held-out error of the
+member with the least training loss that was found.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from errscope.diagnosis.results import Part, Ranges
+from errscope.results import Estimate
+
+
+class Ranged(Protocol):
+    @property
+    def estimate(self) -> float: ...
+    @property
+    def low(self) -> float: ...
+    @property
+    def high(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What was measured. A margin is half of a paired 95% range."""
+
+    error: Estimate
+    floor: Ranged
+    best: Estimate  # before it is clipped; its range leaves out the luck that all models share
+    optimization: Estimate | None
+    floor_margin: float  # between the minimizer and the models behind the floor
+
+
+def best_member(training_error: float, error: float, rows: int) -> Estimate:
+    """The best true error in a class, from its minimizer's training and held-out errors.
+
+    Fitting the sample's luck lowers the one about as much as it raises the other. Near zero the
+    training error can fall no further, and then the class is far better than the midpoint.
+    """
+    gap = max(error - training_error, 0.0)
+    room = min(training_error / (0.1 * gap), 1.0) if gap else 1.0
+    estimate = min(training_error + room * gap / 2, error)
+    margin = math.hypot(gap / 4, math.sqrt(gap / rows))
+    return Estimate(estimate, estimate - margin, estimate + margin)
+
+
+def split_error(evidence: Evidence) -> tuple[Ranges, Estimate]:
+    """The parts, and the true error of the class's best member."""
+    error, floor, best = evidence.error, evidence.floor, evidence.best
+    minimizer = error.estimate - (evidence.optimization.estimate if evidence.optimization else 0)
+    ceiling = max(min(error.estimate, minimizer), 0.0)
+
+    def clipped(noise: float, member: float) -> tuple[float, float]:
+        noise = min(max(noise, 0.0), ceiling)
+        return noise, min(max(member, noise), ceiling)
+
+    noise, member = clipped(floor.estimate, best.estimate)
+    # The luck of the sample moves the floor and every model together, so it is in no difference.
+    shared = max(floor.high - floor.estimate, 0.0)
+    beneath = max((floor.estimate - floor.low) ** 2 - shared**2, 0.0) ** 0.5
+    moves = [
+        [clipped(floor.estimate, end) for end in (best.low, best.high)],
+        [
+            clipped(floor.estimate + move, best.estimate)
+            for move in (-math.hypot(evidence.floor_margin, beneath), evidence.floor_margin)
+        ],
+    ]
+    bias = _varied(member - noise, [[a - n for n, a in move] for move in moves])
+    generalization = _varied(minimizer - member, [[minimizer - a for _, a in m] for m in moves])
+    members = _varied(
+        member,
+        [
+            [error.low - error.estimate + member, member + error.high - error.estimate],
+            [a for _, a in moves[0]],
+        ],
+    )
+    noises = Estimate(noise, min(floor.low, noise), max(min(floor.high, error.high), noise))
+    return Ranges(error, noises, bias, evidence.optimization, generalization), members
+
+
+def _varied(value: float, moves: list[list[float]]) -> Estimate:
+    """A range from the values that each of several independent doubts could lead to."""
+    down = math.hypot(*(value - min(value, *move) for move in moves))
+    up = math.hypot(*(max(value, *move) - value for move in moves))
+    return Estimate(value, min(max(value - down, 0.0), value), value + up)
+
+
+def verdict_of(ranges: Ranges, point: float) -> Part:
+    """The largest part that can be reduced, is at least a point and is clearly above zero."""
+    reducible: dict[Part, Estimate | None] = {
+        "bias": ranges.bias,
+        "optimization": ranges.optimization,
+        "generalization": ranges.generalization,
+    }
+    if (whole := ranges.generalization) and ranges.optimization:
+        # What a weak optimizer already saves by regularizing is not there to be gained.
+        saved = min(ranges.optimization.estimate, 0.0)
+        reducible["generalization"] = Estimate(
+            whole.estimate + saved, whole.low + saved, whole.high + saved
+        )
+    clear = {
+        name: part.estimate
+        for name, part in reducible.items()
+        if part is not None and part.estimate >= point and part.low > 0
+    }
+    return max(clear, key=clear.__getitem__, default="noise")
