@@ -18,7 +18,13 @@ CLEAN = "size,city,y\n1.5,Zürich,a\n20.25,Köln,b\n3,Köln,a\n"
 ROWS = [(1.5, "Zürich", "a"), (20.25, "Köln", "b"), (3.0, "Köln", "a")]
 FRAME = pl.DataFrame(ROWS, schema=["size", "city", "y"], orient="row")
 RECORDS = FRAME.to_dicts()
-ARFF = "% note\n@RELATION\tr\n@attribute\tsize real\n@attribute city string\n@attribute y {a,b}\n@data\n"
+ARFF = """% note
+@RELATION\tr
+@attribute\tsize real
+@attribute city string
+@attribute y {a,b}
+@data
+"""
 
 
 def written(method):

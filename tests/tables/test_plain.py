@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from errscope.errors import InputError
-from errscope.tables.plain import read_columns, read_costs, read_predictions
+from errscope.tables.plain import read_columns, read_costs
 from errscope.tables.writing import write_csv
 
 
@@ -12,23 +12,6 @@ def test_named_columns_in_any_spelling(save):
     assert frame.rows() == [("NA", "1", 0.085), ("?", "2", 0.125)]
     with pytest.raises(InputError, match="no column 'error'"):
         read_columns(path, numbers=["error"])
-
-
-@pytest.mark.parametrize(
-    "text", ["1,1.0\n0,1.0\n", "Yes,yes\nNo,YES\n", "1,True\n0,True\n", "=a,'=a\nb,'=a\n"]
-)
-def test_one_class_has_one_spelling_in_predictions(save, text):
-    frame = read_predictions(save("Label,Prediction\n" + text))
-    assert (frame["label"] == frame["prediction"]).to_list() == [True, False]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("1,1\n0,\n", "row 2"), ("1,0.9\n0,0\n", "as classes"), ("yes,1\nno,0\n", "as classes")],
-)
-def test_predictions_that_cannot_be_scored_are_refused(save, text, cause):
-    with pytest.raises(InputError, match=cause):
-        read_predictions(save("label,prediction\n" + text))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import pytest
 
 from errscope.errors import InputError
 from errscope.tables.options import ReadOptions
-from errscope.tables.plain import read_costs, read_predictions
+from errscope.tables.plain import read_costs
 from errscope.tables.table import read_table
 
 ROUNDS = int(os.environ.get("ERRSCOPE_FUZZ_ROUNDS", 200))
@@ -152,5 +152,3 @@ def test_a_damaged_file_is_read_or_clearly_refused(save, batch):
             assert len(rows.inputs) + rows.rows_unlabelled == rows.rows_read
         with suppress(InputError):
             read_costs(save(damaged(b",a,b\na,0,1\nb,5,0\n", dice)), ["a", "b"])
-        with suppress(InputError):
-            read_predictions(save(damaged(b"label,prediction\n1,1\n0,1\n0,0\n", dice)))

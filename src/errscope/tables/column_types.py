@@ -1,6 +1,7 @@
 """Gives each column one type, from all of its rows: Float64, Datetime or String."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, cast
@@ -11,7 +12,13 @@ from errscope.arrays import Floats
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import Cells, count_of, listed
-from errscope.tables.dates import MOMENT, from_day_numbers, looks_like_dates, read_dates
+from errscope.tables.dates import (
+    MOMENT,
+    from_day_numbers,
+    looks_like_dates,
+    read_dates,
+    read_iso_dates,
+)
 from errscope.tables.frames import as_series
 from errscope.tables.numbers import Undecided, read_bare_numbers, read_numbers
 from errscope.tables.options import ReadOptions
@@ -23,6 +30,7 @@ Kind = Literal["any", "spare", "number", "time", "ordered", "category"]
 _MOST_STRAYS = 5
 _MOST_LEVELS_COMPARED = 20_000
 _EXACT_WHOLE = 2**53
+_BARE_WORD = re.compile(r"[A-Za-z]\d+|[A-Za-z]([ -/:-~]{0,100}[A-Za-z)])?")
 _PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
@@ -105,23 +113,56 @@ def type_column(request: Request, options: ReadOptions, habits: Habits = NO_HABI
         return Typed(column)
     if column.dtype == pl.Float64 and kind not in ("category", "time"):
         return _finite(column, options)
-    is_open = column.dtype == pl.String and kind not in ("category", "time")
-    if is_open and (typed := _bare_numbers(column, request, options)):
-        return typed
+    if column.dtype == pl.String:
+        typed = None
+        if kind in ("any", "spare", "category"):
+            typed = _bare_words(column, request, options)
+        if typed is None and kind != "category":
+            typed = _bare_values(column, request, options)
+        if typed is not None:
+            return typed
     return _Text(column, request, options).typed(kind, habits)
 
 
-def _bare_numbers(column: pl.Series, request: Request, options: ReadOptions) -> Typed | None:
-    """The usual column of numbers and markers, read without finding its distinct cells."""
-    numbers = read_bare_numbers(column, options.decimal)
-    if numbers is None or (numbers.values.abs() >= _EXACT_WHOLE).any():
+def _bare_words(column: pl.Series, request: Request, options: ReadOptions) -> Typed | None:
+    """The usual category, with nothing to tidy. A wide table has thousands, so take few steps."""
+
+    def are_bare(texts: list[str | None]) -> bool:
+        words = set(filter(None, texts))
+        return (
+            "" not in texts
+            and all(_BARE_WORD.fullmatch(word) for word in words)
+            and NUMBER_MARKERS.isdisjoint(word.lower() for word in words)
+            and words.isdisjoint((*options.missing, *request.markers))
+            and not case_variants(list(words))
+        )
+
+    start = column.head(100).to_list()
+    if len(set(start)) > 50 or not any(start) or not are_bare(start):
         return None
-    rest = _Text(column.filter(numbers.values.is_null()), request, options)
-    if len(rest.content):
+    levels = column.unique(maintain_order=True).drop_nulls()
+    return Typed(column, levels=levels) if are_bare(levels.to_list()) else None
+
+
+def _bare_values(column: pl.Series, request: Request, options: ReadOptions) -> Typed | None:
+    """The usual numbers or ISO dates, with markers, read without finding the distinct cells."""
+    numbers = None if request.kind == "time" else read_bare_numbers(column, options.decimal)
+    if numbers is not None and not (numbers.values.abs() >= _EXACT_WHOLE).any():
+        values = numbers.values
+        typed = replace(_finite(values, options), habits=Habits(decimal=numbers.mark))
+    elif (
+        request.kind != "number"
+        and not options.missing
+        and (dates := read_iso_dates(column)) is not None
+    ):
+        values, typed = dates, Typed(dates)
+    else:
         return None
-    typed = _finite(numbers.values, options)
+    if values.null_count() == column.null_count():
+        return typed
+    rest = _Text(column.filter(values.is_null()), request, options)
     markers = rest.counts(rest.told | rest.usual) | typed.markers
-    return Typed(typed.values, markers, habits=Habits(decimal=numbers.mark))
+    return None if len(rest.content) else replace(typed, markers=markers)
 
 
 def read_moments(column: Any) -> Floats:
@@ -270,9 +311,8 @@ class _Text:
     def _category(self) -> Typed:
         markers = self.told.union(level_markers(self.usual, self.content.head(1000).to_list()))
         text = self.text.set(self.text.is_in(markers), None)
-        if text.str.contains("\r", literal=True).any():
-            text = text.str.replace_all("\r\n?", "\n")
-        text = text.str.normalize("NFC")
+        if text.str.contains(r"[^ -~]").any():
+            text = text.str.replace_all("\r\n?", "\n").str.normalize("NFC")
         notes: tuple[str, ...] = ()
         if not self.options.keep_case and len(text) <= _MOST_LEVELS_COMPARED:
             levels = text.drop_nulls().unique(maintain_order=True)
@@ -283,7 +323,8 @@ class _Text:
                 text = text.replace(variants)
                 pairs = ", ".join(f"{old!r} as {new!r}" for old, new in list(variants.items())[:4])
                 notes = (f"Column {self.name!r}: read {pairs}; --keep-case keeps them apart.",)
-        levels = text.drop_nulls().unique(maintain_order=True)
+        untouched = text.equals(as_written(self.written))
+        levels = text if untouched else text.drop_nulls().unique(maintain_order=True)
         return Typed(self._spread(text), self.counts(markers), levels, notes=notes)
 
     def _spread(self, text: pl.Series) -> pl.Series:

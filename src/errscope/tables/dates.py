@@ -16,7 +16,7 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH_NUMBERS = {
     name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
 }
-_ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
+_ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.fZ")
 _SPELLING = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
     r"(?<a>\d{4}|\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?<gap>[-/.,\s]+)"
@@ -42,14 +42,19 @@ class Dates(NamedTuple):
     day_first: bool | None
 
 
+def read_iso_dates(text: pl.Series) -> pl.Series | None:
+    """A quick reading, if the first cells show one ISO layout. Null where a cell is not in it."""
+    start = text.head(20).str.extract(r"^(.*\d.*)$").drop_nulls()
+    for layout in _ISO_FORMATS if len(start) and start.str.contains(r"^\d{4}-").all() else ():
+        if not start.str.to_datetime(layout, strict=False).has_nulls():
+            values = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+            # A year of two digits would pass for one in antiquity.
+            return None if (values < datetime(1000, 1, 1)).any() else values
+    return None
+
+
 def read_dates(text: pl.Series, forced: bool | None, habit: bool | None) -> Dates:
     """Read in the `forced` order; else in the column's own; else by the table's `habit`."""
-    for layout in _ISO_FORMATS if text.head(20).str.contains(r"^\d{4}-").all() else ():
-        if not text.head(20).str.to_datetime(layout, strict=False).has_nulls():
-            values = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-            if not values.has_nulls() and text.str.contains(r"^\d{4}-").all():
-                return Dates(values, None)
-
     parts = text.str.to_lowercase().str.extract_groups(_SPELLING).struct.unnest()
     by_day, by_month = parts.select(day=_moment(True), month=_moment(False))
     only_day, only_month = only_in(by_day, by_month), only_in(by_month, by_day)

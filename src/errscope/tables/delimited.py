@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import polars as pl
 
@@ -24,7 +25,14 @@ _ONE_NUMBER = re.compile(r"[-+$€£]*(\d+|\d{1,3}([ .,]\d{3})+)([.,]\d+)?([eE][
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 # No leading zero and at most 15 whole digits, so that nothing written is lost in a float.
 _PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?)", re.ASCII)
-_CLEAR_POINT = re.compile(r"-?(\d*\.(\d\d?|\d{4,})|0\.\d+)", re.ASCII)
+_CLEAR_FRACTION = re.compile(r"-?(?:\d*([.,])(?:\d\d?|\d{4,})|0([.,])\d+)", re.ASCII)
+
+
+class _Dialect(NamedTuple):
+    delimiter: str
+    above: list[str]  # the lines before the first row of data
+    width: int
+    decimal_comma: bool
 
 
 def read_delimited(data: bytes, source: str, options: ReadOptions, expected: Expected) -> Cells:
@@ -46,22 +54,22 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, expected: Exp
     limits.check_shape(len(data) * len(lines) // sum(map(len, lines)), layout.width, source)
 
     notes = list(layout.notes)
-    clear_point = any(_CLEAR_POINT.fullmatch(cell) for row in sample[:20] for cell in row)
-    # Without a sign of which mark is the decimal one, 1.234 has to be judged as text.
-    trust_points = options.decimal != "," and (
-        clear_point or (delimiter == "," and not any("," in c for row in sample for c in row))
-    )
-    skipped = ends[layout.body - 1] if layout.body else 0
-    plain = _plain_columns(sample, layout.width) if trust_points else set()
+    seen = _clear_mark(sample)
+    mark = options.decimal or seen
+    if mark is None and delimiter == "," and not any("," in c for row in sample for c in row):
+        mark = "."
+    # Where the decimal mark is in doubt, or a point may group thousands, cells are judged as text.
+    is_sure = mark == "." or (mark == "," != delimiter and b"." not in data)
+    plain = _plain_columns(sample, layout.width, mark) if mark and is_sure else set()
+    above = lines[: ends[layout.body - 1]] if layout.body else []
     body = None
     if delimiter != " " and sample and _has_regular_quotes(data, lines, delimiter):
-        body = _read_regular(data, delimiter, lines[:skipped], layout.width, plain, expected)
+        dialect = _Dialect(delimiter, above, layout.width, is_sure and mark == ",")
+        body = _read_regular(data, dialect, plain, expected)
     if body is None:
         body = _read_irregular(data, delimiter, layout, source, notes)
     frame = finish(body, layout, expected, notes)
-    return Cells(
-        source, frame, notes, layout.names is not None, delimiter, "." if clear_point else None
-    )
+    return Cells(source, frame, notes, layout.names is not None, delimiter, seen)
 
 
 def _lines(data: bytes) -> Iterator[str]:
@@ -130,12 +138,20 @@ def _regularity(rows: list[Row]) -> float:
     return (widths.total() + max(widths.values())) / (2 * len(rows)) if widths else 0
 
 
-def _plain_columns(sample: list[Row], width: int) -> set[int]:
+def _clear_mark(sample: list[Row]) -> str | None:
+    """The decimal mark that the first rows show. A point wins, as 1,2 may be a list."""
+    cells = (cell for row in sample[:20] for cell in row[:200])
+    marks = {found[1] or found[2] for found in map(_CLEAR_FRACTION.fullmatch, cells) if found}
+    return max(marks, default=None)
+
+
+def _plain_columns(sample: list[Row], width: int, mark: str) -> set[int]:
     columns = zip(*(row for row in sample if len(row) == width), strict=True)
     return {
         position
         for position, cells in enumerate(columns)
-        if any(cells) and all(map(_PLAIN_NUMBER.fullmatch, set(cells)))
+        if any(cells)
+        and all(_PLAIN_NUMBER.fullmatch(cell.replace(mark, ".")) for cell in set(cells))
     }
 
 
@@ -146,16 +162,21 @@ def _has_regular_quotes(data: bytes, head: list[str], delimiter: str) -> bool:
 
 
 def _read_regular(
-    data: bytes, delimiter: str, above: list[str], width: int, plain: set[int], expected: Expected
+    data: bytes, dialect: _Dialect, plain: set[int], expected: Expected
 ) -> pl.DataFrame | None:
     """The rows, if their widths and quotes are regular. `plain` columns are tried as floats."""
-    schema = {str(at): pl.Float64 if at in plain else pl.String for at in range(width)}
+    delimiter, above, width, decimal_comma = dialect
     try:
         body = pl.read_csv(
-            data, has_header=False, separator=delimiter, skip_lines=len(above), schema=schema
+            data,
+            has_header=False,
+            separator=delimiter,
+            skip_lines=len(above),
+            schema={str(at): pl.Float64 if at in plain else pl.String for at in range(width)},
+            decimal_comma=decimal_comma,
         )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        return _read_regular(data, delimiter, above, width, set(), expected) if plain else None
+        return _read_regular(data, dialect, set(), expected) if plain else None
     if body[:, -1].has_nulls():
         # polars pads a short row without a word, and reads a blank line as a row of empty cells.
         empty = empty_rows(body)

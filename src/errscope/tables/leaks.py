@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Bools, Floats, Ints
 from errscope.tables.dataset import Dataset
 
-_MOST_ROWS = 5_000
+_SAMPLE_ROWS = 256
 _FEWEST_ROWS = 8
 # The share of the majority guess's errors that a restating column may leave.
 _TOLERANCE = 0.01
@@ -13,22 +13,36 @@ _TOLERANCE = 0.01
 
 def restating_columns(data: Dataset) -> tuple[str, ...]:
     """The features that give away the label of nearly every row by themselves."""
-    labels, rows = data.labels, np.arange(len(data))
-    if len(rows) > _MOST_ROWS:
-        # The same number from each class at most, so that a rare class is not sampled away.
-        share = max(_MOST_ROWS // len(data.classes), 20)
-        generator = np.random.default_rng(0)
-        by_class = (np.flatnonzero(labels == code) for code in range(len(data.classes)))
-        rows = np.sort(np.concatenate([generator.permutation(own)[:share] for own in by_class]))
-    if len(rows) < _FEWEST_ROWS:
+    if len(data) < _FEWEST_ROWS:
         return ()
-    values = data.inputs.values
+    values, features = data.inputs.values, data.inputs.features
     return tuple(
-        feature.name
-        for at, feature in enumerate(data.inputs.features)
-        if _restates(values[rows, at], labels[rows], feature.levels is None)
-        and (len(rows) == len(data) or _restates(values[:, at], labels, feature.levels is None))
+        features[at].name
+        for at in np.flatnonzero(_suspects(data))
+        if _restates(values[:, at], data.labels, features[at].levels is None)
     )
+
+
+def _suspects(data: Dataset) -> Bools:
+    """A lenient look at a few rows of each class, which clears nearly every feature at once."""
+    generator, class_count = np.random.default_rng(0), len(data.classes)
+    share = max(_SAMPLE_ROWS // class_count, 4)
+    by_class = (np.flatnonzero(data.labels == code) for code in range(class_count))
+    rows = generator.permutation(
+        np.concatenate([generator.permutation(own)[:share] for own in by_class])
+    )
+    values = np.nan_to_num(data.inputs.values[rows].T, nan=np.inf)
+    order = np.argsort(values, kind="stable")
+    values = np.take_along_axis(values, order, axis=1)
+    tied, changes = values[:, 1:] == values[:, :-1], np.diff(data.labels[rows][order]) != 0
+    slack = 2 + 0.1 * (len(rows) - np.bincount(data.labels[rows]).max())
+    is_discrete = (data.inputs.level_counts > 0) | (tied.mean(axis=1) > 0.25)
+    suspects: Bools = np.where(
+        is_discrete,
+        (tied & changes).sum(axis=1) <= slack,
+        changes.sum(axis=1) < class_count + slack,
+    )
+    return suspects
 
 
 def _restates(column: Floats, labels: Ints, is_ordered: bool) -> bool:

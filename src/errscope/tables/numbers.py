@@ -24,8 +24,8 @@ class Numbers(NamedTuple):
 
 def read_bare_numbers(text: pl.Series, forced: str | None) -> Numbers | None:
     """A quick reading of digits and one decimal mark, if the first cells leave no doubt of it."""
-    start = text.head(200).drop_nulls()
-    if 2 * start.str.contains(r"^-?[\d.,]+(?:[eE][-+]?\d+)?$").sum() <= len(start):
+    start = text.head(200).str.extract(r"^(.*\d.*)$").drop_nulls()
+    if start.is_empty() or not start.str.contains(r"^-?[\d.,]+(?:[eE][-+]?\d+)?$").all():
         return None
     marks = [
         m

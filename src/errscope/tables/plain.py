@@ -1,4 +1,4 @@
-"""Small tables with fixed columns: predictions, costs, joint distributions and leaderboards."""
+"""Small tables with fixed columns: costs, joint distributions and leaderboards."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,6 @@ from errscope.tables.columns import as_text
 from errscope.tables.files import read_cells
 from errscope.tables.options import ReadOptions
 from errscope.tables.spelling import NUMBER_MARKERS, match_spellings
-from errscope.tables.target import type_labels
 
 
 def read_columns(
@@ -31,33 +30,7 @@ def read_columns(
     present = [name for name in optional if match_name(name, cells.frame.columns)]
     columns = [_as_names(_column(cells, name), options) for name in (*text, *present)]
     columns += _as_numbers([_column(cells, name) for name in numbers], cells, options)
-    return pl.DataFrame([_filled(column, cells.source) for column in columns])
-
-
-def read_predictions(
-    source: Any, options: ReadOptions | None = None, optional: Sequence[str] = ()
-) -> pl.DataFrame:
-    """`label` and `prediction` as text, in which one class has one spelling."""
-    options = options or ReadOptions()
-    cells = read_cells(source, options, Expected(("label", "prediction")))
-    labels, predictions = (type_labels(_column(cells, n), options) for n in ("label", "prediction"))
-    assert labels.levels is not None and predictions.levels is not None
-    # A missing prediction is not left out, since the hard rows may be the ones that lack one.
-    for column in (labels, predictions):
-        _filled(column.values, cells.source)
-    classes, guesses = labels.levels.to_list(), predictions.levels.to_list()
-    matches = match_spellings(guesses, classes, options.keep_case)
-    foreign = [guess for guess in guesses if guess not in matches and guess not in classes]
-    scores = pl.Series(foreign, dtype=pl.String).str.contains(r"\d[.,]\d").any()
-    if scores or (len(foreign) == len(guesses) and len(classes) > 1):
-        raise InputError(
-            f"{cells.source} predicts {listed(foreign)} but its labels are {listed(classes)}; "
-            "write predictions as classes, spelled as the labels are."
-        )
-    present = [name for name in optional if match_name(name, cells.frame.columns)]
-    extra = [_as_names(_column(cells, name), options) for name in present]
-    spelled = predictions.values.replace(matches) if matches else predictions.values
-    return pl.DataFrame([labels.values, spelled, *extra])
+    return pl.DataFrame([filled(column, cells.source) for column in columns])
 
 
 def read_costs(source: Any, classes: Sequence[Any], options: ReadOptions | None = None) -> Floats:
@@ -98,7 +71,7 @@ def _cost_entries(cells: Cells, options: ReadOptions) -> list[tuple[Any, ...]]:
     true, predicted = named("true", "label", "actual", "truth"), named("predicted", "prediction")
     if true and predicted:
         pairs = [
-            _filled(_as_names(frame[name], options), cells.source) for name in (true, predicted)
+            filled(_as_names(frame[name], options), cells.source) for name in (true, predicted)
         ]
         return list(
             zip(*pairs, *_as_numbers([_column(cells, "cost")], cells, options), strict=True)
@@ -157,7 +130,8 @@ def _without_fractions(column: pl.Series) -> pl.Series:
     return pl.Series(column.name, spelled, pl.String).fill_null(column)
 
 
-def _filled(column: pl.Series, source: str) -> pl.Series:
+def filled(column: pl.Series, source: str) -> pl.Series:
+    """The column, which must have no missing cell."""
     if column.has_nulls():
         raise InputError(
             f"{source} has no {column.name!r} in {column.null_count():,} of {len(column):,} rows "

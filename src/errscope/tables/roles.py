@@ -112,7 +112,7 @@ def _guess_by_name(typed: Typed) -> Guess | None:
         return None
     if typed.levels is None and not _whole(values):
         return None
-    distinct = values.drop_nulls().n_unique()
+    distinct = values.drop_nulls().n_unique() if typed.levels is None else len(typed.levels)
     if distinct == values.count():
         return Guess("id", "is named like an id and never repeats")
     if is_row_name and typed.levels is None:
