@@ -1,15 +1,14 @@
 """Gradient-boosted trees by LightGBM, with every count of rounds scored from one fit."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from errscope.arrays import Array, Floats, Ints
-from errscope.execution.threads import check_stopped, thread_count
+from errscope.execution.threads import check_stopped, map_threads, thread_count
+from errscope.models.boosted_trees import BoostedTrees
 from errscope.models.family import (
     Family,
     Fold,
@@ -19,7 +18,7 @@ from errscope.models.family import (
     SavedModel,
     Scores,
 )
-from errscope.models.logistic import probabilities_of
+from errscope.models.logistic import output_count, probabilities_of
 from errscope.models.preparation import screen
 from errscope.tables.dataset import Inputs
 
@@ -27,8 +26,11 @@ if TYPE_CHECKING:
     import lightgbm
 
 _MAX_COLUMNS = 1000
-_THREADED_CELLS = 1_000_000  # below this, OpenMP's threads spend their time waiting for each other
+# OpenMP's threads meet at every split, and on a busy machine each meeting can take milliseconds.
+_THREADED_CELLS = 10_000_000
 _CHUNK_CELLS = 200_000
+_CHUNK_ROWS = 4096  # they stay in the cache while every tree reads them
+_FURTHEST = 1e30  # so that no threshold is infinite
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,7 @@ class Intake:
             for start in range(0, len(rows), step):
                 cells = values[rows[start : start + step]][:, self.columns]
                 matrix[start : start + step] = (cells - self.origins) / self.units
-        return matrix
+        return matrix.clip(-_FURTHEST, _FURTHEST, out=matrix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,34 +74,30 @@ class BoostingModel(ProbabilityModel):
     kind: ClassVar[str] = "boosting"
 
     intake: Intake
-    text: str  # LightGBM's own format, up to the end of the trees
-
-    @cached_property
-    def booster(self) -> "lightgbm.Booster":
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.text)
+    trees: BoostedTrees
 
     def predict_proba(self, inputs: Inputs) -> Floats:
-        matrix = self.intake.apply(inputs.values, np.arange(len(inputs)))
-        if not len(matrix):
-            return np.empty((0, len(self.loss.costs)))
-        logits = self.booster.predict(
-            matrix, raw_score=True, num_threads=_threads(20 * matrix.size)
-        )
-        return probabilities_of(np.reshape(logits, (len(matrix), -1)).T)  # type: ignore[arg-type]
+        class_count = len(self.loss.costs)
+        probabilities = np.empty((len(inputs), class_count))
+
+        def predict(rows: Ints) -> None:
+            matrix = self.intake.apply(inputs.values, rows)
+            probabilities[rows] = probabilities_of(
+                self.trees.logits(matrix, output_count(class_count))
+            )
+
+        map_threads(predict, np.array_split(np.arange(len(inputs)), len(inputs) // _CHUNK_ROWS + 1))
+        return probabilities
 
     def save(self) -> SavedModel:
-        text = np.frombuffer(self.text.encode("ascii"), np.uint8)
-        return self._saved({}, {"text": text, **vars(self.intake)})
+        return self._saved({}, {**vars(self.intake), **self.trees.save()})
 
     @classmethod
     def load(cls, saved: SavedModel) -> Self:
         loss, columns = cls._loaded_loss(saved), saved.array("columns", np.int32, None)
         origins, units = (saved.array(n, np.float64, len(columns)) for n in ("origins", "units"))
-        text = saved.array("text", np.uint8, None).tobytes().decode("ascii")
-        _check_text(text, len(columns), 1 if len(loss.costs) == 2 else len(loss.costs))
-        return cls(loss, Intake(columns, origins, units), text)
+        trees = BoostedTrees.load(saved, len(columns), output_count(len(loss.costs)))
+        return cls(loss, Intake(columns, origins, units), trees)
 
 
 @dataclass(frozen=True)
@@ -146,9 +144,7 @@ class BoostingFamily(Family):
     def fit(self, problem: Problem, rung: Rung, rows: Ints) -> BoostingModel:
         booster, intake = _start(problem, self.settings(problem), rows)
         _boost(booster, rung.params["rounds"])
-        # What follows the trees records the thread count, which is no part of the model.
-        trees, end, _ = booster.model_to_string().partition("end of trees\n")
-        return BoostingModel(problem.loss, intake, trees + end)
+        return BoostingModel(problem.loss, intake, BoostedTrees.from_dump(booster.dump_model()))
 
     def seconds(self, problem: Problem, training_rows: int) -> float:
         chosen = self.settings(problem)
@@ -164,7 +160,7 @@ class BoostingFamily(Family):
         width = min(len(problem.data.inputs.features), _MAX_COLUMNS)
         return {
             "objective": "binary" if class_count == 2 else "multiclass",
-            "num_class": 1 if class_count == 2 else class_count,
+            "num_class": output_count(class_count),
             "extra_trees": self.random_cuts,
             "learning_rate": 0.1 if class_count == 2 else 0.15,
             "num_leaves": 63 if rows >= 100_000 else 31 if rows >= 3000 or self.random_cuts else 15,
@@ -193,10 +189,6 @@ def _default_rounds(problem: Problem) -> tuple[int, ...]:
     return tuple(range(step, 21 * step, step))
 
 
-def _threads(cells: int) -> int:
-    return thread_count() if cells >= _THREADED_CELLS else 1
-
-
 def _start(
     problem: Problem, settings: dict[str, Any], rows: Ints, held_out: Ints | None = None
 ) -> tuple["lightgbm.Booster", Intake]:
@@ -204,7 +196,8 @@ def _start(
     import lightgbm
 
     inputs, intake = problem.data.inputs, Intake.learn(problem, rows)
-    parameters = settings | {"num_threads": _threads(len(rows) * len(intake.columns))}
+    is_large = len(rows) * len(intake.columns) >= _THREADED_CELLS
+    parameters = settings | {"num_threads": thread_count() if is_large else 1}
     training = lightgbm.Dataset(
         intake.apply(inputs.values, rows),
         problem.data.labels[rows],
@@ -236,41 +229,3 @@ def _current_probabilities(booster: "lightgbm.Booster") -> list[Floats]:
     booster.eval_train(watch)
     booster.eval_valid(watch)
     return seen
-
-
-def _check_text(text: str, width: int, outputs: int) -> None:
-    """LightGBM follows the indices in a model without checking them."""
-    header, *trees = (
-        dict(line.partition("=")[::2] for line in part.splitlines())
-        for part in re.split(r"^Tree=\d+$", text, flags=re.MULTILINE)
-    )
-    whole = (
-        text.endswith("end of trees\n")
-        and header.get("max_feature_idx") == str(width - 1)
-        and header.get("num_class") == header.get("num_tree_per_iteration") == str(outputs)
-        and len(trees) == len(header.get("tree_sizes", "").split())
-    )
-    if not (whole and all(_is_sound(tree, width) for tree in trees)):
-        raise ValueError("its boosted trees are malformed")
-
-
-def _is_sound(tree: dict[str, str], width: int) -> bool:
-    def numbers(name: str) -> Floats:
-        return np.array(tree.get(name, "").split(), float)
-
-    leaves, features = len(numbers("leaf_value")), numbers("split_feature")
-    splits = np.arange(leaves - 1)
-    children = np.stack([numbers("left_child"), numbers("right_child")])
-    sets = numbers("threshold")[numbers("decision_type") % 2 == 1]
-    boundaries = numbers("cat_boundaries")
-    return bool(
-        tree.get("num_leaves") == str(leaves)
-        and tree.get("is_linear") == "0"
-        and len(features) == len(splits) == children.shape[1]
-        and ((features >= 0) & (features < width)).all()
-        and np.where(children < 0, children >= -leaves, children > splits).all()
-        and (children < len(splits)).all()
-        and tree.get("num_cat") == str(len(sets))
-        and ((sets >= 0) & (sets < len(boundaries) - 1)).all()
-        and ((boundaries >= 0) & (boundaries <= len(numbers("cat_threshold")))).all()
-    )

@@ -17,7 +17,7 @@ from errscope.models.family import (
     SavedModel,
     Scores,
 )
-from errscope.models.logistic import logistic_path, logits_of, probabilities_of
+from errscope.models.logistic import logistic_path, logits_of, output_count, probabilities_of
 from errscope.models.preparation import Preparation
 from errscope.tables.dataset import Inputs
 
@@ -47,7 +47,7 @@ class LinearModel(ProbabilityModel):
     @classmethod
     def load(cls, saved: SavedModel) -> Self:
         loss, preparation = cls._loaded_loss(saved), Preparation.load(saved.arrays)
-        outputs = 1 if len(loss.costs) == 2 else len(loss.costs)
+        outputs = output_count(len(loss.costs))
         return cls(
             loss, preparation, saved.array("weights", np.float64, outputs, preparation.width + 1)
         )

@@ -25,8 +25,13 @@ class _Point(NamedTuple):
     probabilities: Floats  # outputs × rows
 
 
+def output_count(class_count: int) -> int:
+    """Two classes need one output: the log odds of the second."""
+    return 1 if class_count == 2 else class_count
+
+
 def logits_of(weights: Floats, matrix: Floats) -> Floats:
-    """Outputs × rows. With two classes there is one output: the log odds of the second."""
+    """Outputs × rows."""
     narrow = weights.astype(matrix.dtype)
     logits: Floats = narrow[:, :-1] @ matrix.T
     logits += narrow[:, -1:]

@@ -165,7 +165,12 @@ def _tally(near_labels: Ints, counts: Sequence[int], class_count: int) -> Iterat
         yield votes
 
 
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isinf(values), np.nan, values)
+
+
 def _ranges(values: Floats, level_counts: Ints) -> Floats:
+    values = _finite(values)
     low = np.nan_to_num(np.fmin.reduce(values, axis=0)) / 2
     length = np.nan_to_num(np.fmax.reduce(values, axis=0)) / 2 - low
     is_number = level_counts == 0
@@ -179,7 +184,7 @@ def _padded_width(ranges: Floats) -> int:
 
 def _scale(values: Floats, ranges: Floats) -> Floats:
     low, length = ranges
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         scaled = (values / 2 - low) / np.where(length > 0, length, np.inf)
     scaled.clip(_MISSING + 1, 2.0**24, out=scaled)
     scaled[np.isnan(scaled)] = _MISSING
@@ -189,7 +194,7 @@ def _scale(values: Floats, ranges: Floats) -> Floats:
 
 
 def _sole_extremes(values: Floats, level_counts: Ints) -> Ints:
-    rows = []
+    values, rows = _finite(values), []
     for extreme in (np.fmin, np.fmax):
         holds = values == extreme.reduce(values, axis=0)
         rows.append(holds.argmax(axis=0)[(holds.sum(axis=0) == 1) & (level_counts == 0)])

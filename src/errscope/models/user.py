@@ -145,10 +145,10 @@ class UserFamily(Family):
         return self.points
 
     def complexity(self, rung: Rung) -> tuple[Any, ...]:
-        return _richness(self._estimator_at(rung))
+        return _richness(self.estimator_at(rung))
 
     def log_size(self, problem: Problem, rung: Rung) -> float | None:
-        estimator = self._estimator_at(rung)
+        estimator = self.estimator_at(rung)
         if isinstance(estimator, FiniteClassifier) and problem.loss.kind == "zero-one":
             return math.log(max(len(estimator.hypotheses), 1))
         return None
@@ -169,7 +169,7 @@ class UserFamily(Family):
         return Scores(predictions, training_errors, failures=np.array(failures))
 
     def fit(self, problem: Problem, rung: Rung, rows: Ints) -> Model:
-        estimator, data, loss = self._estimator_at(rung), problem.data.take(rows), problem.loss
+        estimator, data, loss = self.estimator_at(rung), problem.data.take(rows), problem.loss
         parameters = estimator.get_params()
         unseeded = [n for n, v in parameters.items() if n.endswith("random_state") and v is None]
         estimator.set_params(**dict.fromkeys(unseeded, problem.seed % 2**32))
@@ -191,7 +191,7 @@ class UserFamily(Family):
     def seconds(self, problem: Problem, training_rows: int) -> float:
         return len(self.points) * (0.01 + 2e-6 * training_rows * len(problem.data.inputs.features))
 
-    def _estimator_at(self, rung: Rung) -> Any:
+    def estimator_at(self, rung: Rung) -> Any:
         assert isinstance(rung, _GridPoint)
         return _configured(self.estimator, rung.settings)
 

@@ -13,7 +13,7 @@ from errscope.errors import InputError, suggest
 from errscope.execution.progress import report_progress
 from errscope.execution.tasks import Executor
 from errscope.execution.threads import thread_count
-from errscope.models.family import Family, Fold, Model, Problem, Rung
+from errscope.models.family import Family, Fold, Model, Problem, Rung, failure_reason
 from errscope.models.registry import family_named, simplicity_rank
 from errscope.results import Estimate
 from errscope.selection import remarks
@@ -212,10 +212,18 @@ def _by_held_out(
         ladders = baselines
 
     listed = [_Scored(ladder, at) for ladder in ladders for at in range(len(ladder.rungs))]
-    pool = [scored for scored in listed if scored.position not in scored.held_out.failures]
-    pool.sort(key=lambda scored: _simplicity(scored.held_out.family, scored.rung))
-    comparison = _compare(evaluator, pool)
-    best = pool[comparison.winner]
+    fold = evaluator.folds[0] if method == "validation" else None
+    rows = np.arange(len(problem.data)) if fold is None else fold.train
+    model = None
+    while model is None:
+        pool = [scored for scored in listed if scored.position not in scored.held_out.failures]
+        if not pool:
+            raise _nothing_left(Skipped(ladders[0].family.title, ladders[0].failures[0]))
+        pool.sort(key=lambda scored: _simplicity(scored.held_out.family, scored.rung))
+        comparison = _compare(evaluator, pool)
+        best = pool[comparison.winner]
+        model = _refit(problem, best, rows)
+
     tied = {scored for scored, close in zip(pool, comparison.tied, strict=True) if close} - {best}
     candidates = [one.as_candidate(one in tied, ladders.index(one.held_out)) for one in listed]
     candidates += [
@@ -227,9 +235,6 @@ def _by_held_out(
         for rung in outcome.family.rungs(problem)
     ]
 
-    fold = evaluator.folds[0] if method == "validation" else None
-    rows = np.arange(len(problem.data)) if fold is None else fold.train
-    model = _refit(problem, best, rows)
     guarantees = _held_out_guarantees(problem, pool, best, fold)
     family, entry = best.held_out.family, candidates[listed.index(best)]
     return _Winner(
@@ -243,7 +248,9 @@ def _score(
     """An ensemble that the user `named` brings members of its own; otherwise it pools the rest."""
     plain = [Trial(family) for family in families if family.name != "ensemble"]
     outcomes = evaluator.evaluate(plain, _ACTIVITY)
-    if len(plain) < len(families):
+    if len(plain) < len(families) and evaluator.executor.out_of_time:
+        outcomes.append(Unfinished(family_named("ensemble"), OUT_OF_TIME))
+    elif len(plain) < len(families):
         from errscope.selection.stacking import score_ensemble
 
         outcomes.append(score_ensemble(evaluator, extra_members=named))
@@ -270,12 +277,18 @@ def _compare(evaluator: Evaluator, pool: Sequence[_Scored]) -> Comparison:
     return compare(losses, problem.data, rows, worst, problem.seed)
 
 
-def _refit(problem: Problem, best: _Scored, rows: Ints) -> Model:
+def _refit(problem: Problem, best: _Scored, rows: Ints) -> Model | None:
+    """None if a candidate that fitted on every fold fails now, which is recorded against it."""
     activity = f"Fitting the {best.rung.label}"
     report_progress(activity, 0.0)
-    model = best.held_out.family.fit(problem, best.rung, rows)
-    report_progress(activity, 1.0)
-    return model
+    try:
+        return best.held_out.family.fit(problem, best.rung, rows)
+    except Exception as failure:  # a user's estimator may raise anything
+        best.held_out.failures[best.position] = failure_reason(failure)
+        best.held_out.errors[best.position] = np.inf
+        return None
+    finally:
+        report_progress(activity, 1.0)
 
 
 def _held_out_guarantees(
