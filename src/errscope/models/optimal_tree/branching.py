@@ -3,85 +3,47 @@
 More rows never make the best tree cheaper. So for every cut between cuts `a` and `b`, the left
 child costs at least what it did at `a`, and the right child what it did at `b`. The same holds for
 the trees that begin with any one column, so each child inherits a bound for each column.
-
-What is known about a child is one vector: a bound for each column, then PROVED and FOUND.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Array, Ints
+from errscope.arrays import Ints
 from errscope.execution.jit import inlined, is_raised, kernel, subkernel
 from errscope.models.optimal_tree.packing import (
     BEST_RANK,
     COLUMN,
     ERROR,
-    LABEL_SHIFT,
     LEAF,
-    MOST_CLASSES,
     MOST_ROWS,
-    RANK_SHIFT,
     UNREACHED,
-    cut_near,
-    has_cut,
 )
 from errscope.models.optimal_tree.stumps import (
+    MOST_CUTS,
     NARROW_WEIGHT,
-    Runs,
     assign_lanes,
     find_runs,
-    new_lanes,
-    new_runs,
     score_column,
 )
 from errscope.models.optimal_tree.vectors import LANES
+from errscope.models.optimal_tree.workspace import (
+    CUT_COUNT,
+    FOUND,
+    FROM,
+    GENERATION,
+    HEAD,
+    LOWEST,
+    PLACE,
+    PROVED,
+    RUN,
+    STUMP,
+    TAIL,
+    TO,
+    WEIGHT,
+    Workspace,
+)
 
-PROVED, FOUND = -2, -1  # no tree costs less; the cost of the best one seen
-EXACT = -1  # in place of `enough`: settle for nothing but the cheapest tree
-WORK_LEFT, LOOSENESS = range(2)
-
-_CUT, _FROM, _TO, _STUMP, _WEIGHT = 0, 1, 2, 3, 5  # the last two are each a left and a right
-
-
-class Workspace(NamedTuple):
-    """One thread's memory. The first axis is depth less two; most of it is never touched."""
-
-    entries: Ints  # columns × the node's rows
-    known: Ints  # cuts × 2 children × (columns + 2)
-    cuts: Ints  # 7 × cuts: its place, the cuts around it, its children's best stumps and weights
-    queue: Ints  # pairs of cuts
-    reached: Ints  # by column: the bound that searching it gave
-    trees: Ints  # the best of each child of the cut in hand
-    members: Ints  # by row: 1 if the node that is about to be searched has it
-    weights: Ints
-    meter: Ints
-    narrow: Array
-    wide: Array
-    runs: Runs
-
-
-def new_workspace(entries: Ints, weights: Ints, class_count: int, depth: int) -> Workspace:
-    column_count, row_count = entries.shape
-    levels, cut_count = depth - 1, min(row_count, int(entries[:, -1].max()) >> RANK_SHIFT) + 2
-    return Workspace(
-        np.empty((levels, column_count, row_count + 1), np.int64),
-        np.empty((levels, cut_count, 2, column_count + 2), np.int64),
-        np.empty((levels, 7, cut_count), np.int64),
-        np.empty((levels, 2 * cut_count, 2), np.int64),
-        np.empty((levels, column_count), np.int64),
-        np.empty((levels, 2, most_nodes(depth, row_count)), np.int64),
-        np.empty(row_count, np.uint8),
-        weights.view(),
-        np.zeros(2, np.int64),
-        new_lanes(class_count, np.int16),
-        new_lanes(class_count, np.int32),
-        new_runs(column_count, row_count, class_count),
-    )
-
-
-def most_nodes(depth: int, row_count: int) -> int:
-    return min(2 << depth, 2 * row_count + 8)
+# In place of `enough`: the fewest errors and then leaves, or only the fewest errors.
+EXACT, ANY_LEAVES = -1, 0
 
 
 @kernel
@@ -89,188 +51,114 @@ def search(
     space: Workspace,
     stop: Ints,
     parent: Ints,
-    parent_size: int,
+    size: int,
     depth: int,
     cap: int,
     enough: int,
     known: Ints,
     tree: Ints,
+    pause: int,
 ) -> None:
-    """Improve `known` and `tree` for the rows of `parent` that `space.members` marks.
+    """Improve `known` and `tree` for those of the parent's `size` rows that `space.members` marks.
 
+    The parent has no use for a bound above `cap`, and a bound of `enough` would settle its cut.
     Unless it is stopped or out of work, the search ends when PROVED reaches `_target`. Wherever it
-    ends, all that `known` says is true, of these rows and of any more.
-    """
-    meter, level = space.meter, depth - 2
-    looseness = meter[LOOSENESS]
-    target = _target(known[FOUND], cap, enough, looseness)
-    if known[PROVED] >= target or _must_end(meter, stop):
-        return
-    entries, reached, queue = space.entries[level], space.reached[level], space.queue[level]
-    children, cuts, trees = space.known[level], space.cuts[level], space.trees[level]
-    size, weight, leaf = _select(space, parent, parent_size, entries)
-    if leaf < known[FOUND]:
-        known[FOUND], tree[0] = leaf, LEAF
-        target = _target(leaf, cap, enough, looseness)
-    for column in range(len(entries)):
-        reached[column] = -1 if has_cut(entries[column], 0, size) else UNREACHED
-    if depth == 2 and _most_promising(known, reached, target) >= 0:
-        find_runs(space.runs, entries, size, space.weights)
-        meter[WORK_LEFT] -= 4 * size * len(entries)
+    ends, the bounds in `known` are true, of these rows and of any more.
 
-    while not _must_end(meter, stop):
-        column = _most_promising(known, reached, target)
-        if column < 0:
-            break
-        ordered, inherited, lowest = entries[column], known[column], UNREACHED
+    A positive `pause` makes the parent itself the node. Its first two cuts then hold the ends of an
+    interval, and the search leaves the rest of that in the queue once so little work is left.
+    """
+    work_left, level = space.work_left, depth - 2
+    target = _target(known[FOUND], cap, enough)
+    if known[PROVED] >= target or _must_end(work_left, stop):
+        return
+    entries, reached, state = space.entries[level], space.reached[level], space.states[level]
+    children, cuts, trees = space.children[level], space.cuts[level], space.trees[level]
+    queue, ends, run_counts = space.queue[level], space.ends[level], space.run_counts[level]
+    weight, class_count = 0, len(space.lanes.totals)
+    if pause:
+        entries = parent
+    else:
+        size, weight, leaf = _select(space, parent, size, entries)
+        if leaf < known[FOUND]:
+            known[FOUND], tree[0] = leaf, LEAF
+            target = _target(leaf, cap, enough)
+        cuts[PLACE, 0], cuts[PLACE, 1], cuts[RUN, 0], cuts[RUN, 1] = 0, size, 0, size
         for slot in range(len(known)):
             children[0, 0, slot] = children[0, 1, slot] = 0
             children[1, 0, slot] = children[1, 1, slot] = 0
-        cuts[_CUT, 0], cuts[_CUT, 1], queue[0, 0], queue[0, 1] = 0, size, 0, 1
-        head, tail, generation_end, cut_count = 0, 1, 1, 2
+    for column in range(len(entries)):
+        ordered = entries[column]
+        reached[column] = -1 if _has_cut(ordered, space.ranks[column], 0, size) else UNREACHED
+        if known[PROVED] < target and (depth == 2 or known[column] < target):
+            run_counts[column] = find_runs(ordered, size, class_count, ends[column])
+            work_left[0] -= size
 
-        while head < tail:
-            # Halve the open intervals in turn, and share out any lanes that this leaves idle.
-            if head == generation_end:
-                generation_end = tail
-            ending = _must_end(meter, stop)
-            first, free = cut_count, LANES if depth == 2 else 1
-            while head < generation_end and free:
-                low, high = queue[head, 0], queue[head, 1]
-                bound = max(1 + children[low, 0, PROVED] + children[high, 1, PROVED], inherited)
-                share = max(free // (generation_end - head), 1)
-                head += 1
-                if bound >= target or ending:
-                    lowest = min(lowest, bound)
-                    continue
-                start, end = cuts[_CUT, low], cuts[_CUT, high]
-                while share and has_cut(ordered, start, end):
-                    wanted = start + max((end - start) // (share + 1), 1)
-                    start = cut_near(ordered, start, end, wanted)
-                    cuts[_CUT, cut_count], cuts[_FROM, cut_count] = start, low
-                    cuts[_TO, cut_count] = high
-                    for slot in range(len(known)):
-                        children[cut_count, 0, slot] = children[low, 0, slot]
-                        children[cut_count, 1, slot] = children[high, 1, slot]
-                    children[cut_count, 0, FOUND] = children[cut_count, 1, FOUND] = UNREACHED
-                    cut_count, share, free = cut_count + 1, share - 1, free - 1
-
-            if depth == 2 and cut_count > first:
-                narrow = weight <= NARROW_WEIGHT
-                _score_cuts(space, stop, ordered, size, narrow, first, cut_count, target)
-            for cut in range(first, cut_count):
-                place, attempt = cuts[_CUT, cut], 0
+    while known[PROVED] < target and not _must_end(work_left, stop):
+        column = _most_promising(known, reached, target)
+        if column < 0:
+            break
+        ordered, ranks, inherited = entries[column], space.ranks[column], known[column]
+        # Errors lie where labels change, so cuts are spaced by runs, unless ties hide the runs.
+        span = _rank(ordered, ranks, size - 1) - _rank(ordered, ranks, np.int64(0))
+        run_ends = ends[column, : run_counts[column] if 4 * span > len(ranks) else 0]
+        queue[0, 0], queue[0, 1], state[LOWEST] = 0, 1, UNREACHED
+        state[HEAD], state[TAIL], state[GENERATION], state[CUT_COUNT] = 0, 1, 1, 2
+        while state[HEAD] < state[TAIL] and (not pause or work_left[0] > pause):
+            first, lanes = state[CUT_COUNT], MOST_CUTS if depth == 2 else 1
+            goal = -1 if inherited >= target or _must_end(work_left, stop) else target
+            _place_cuts(ordered, ranks, run_ends, children, cuts, queue, state, lanes, goal)
+            last = state[CUT_COUNT]
+            if depth == 2 and last > first:
+                _score_cuts(space, stop, ordered, size, weight, first, last, target)
+            for cut in range(first, last):
+                place, turn = cuts[PLACE, cut], 0
                 while True:
-                    if (
-                        depth > 2
-                    ):  # the smaller child first: its cost says how rough the other may be
-                        side = (attempt + (2 * place > size)) & 1
-                        child_cap, child_enough = child_limits(
-                            ordered, cuts, children, cut, side, attempt, target
+                    if depth > 2:
+                        side = (turn + (2 * place > size)) & 1  # the smaller child first
+                        most, need = _child_limits(
+                            ordered, ranks, cuts, children, cut, side, target
                         )
                         for at in range(size):
-                            row = np.uint64(ordered[at] & MOST_ROWS)
-                            space.members[row] = (at >= place) == side
+                            space.members[np.uint64(ordered[at] & MOST_ROWS)] = (
+                                at >= place
+                            ) == side
+                        child, below, never = children[cut, side], trees[side], np.int64(0)
                         search(
-                            space,
-                            stop,
-                            entries,
-                            size,
-                            depth - 1,
-                            child_cap,
-                            child_enough,
-                            children[cut, side],
-                            trees[side],
+                            space, stop, entries, size, depth - 1, most, need, child, below, never
                         )
                     found = 1 + children[cut, 0, FOUND] + children[cut, 1, FOUND]
                     if found < known[FOUND]:
-                        known[FOUND], target = found, _target(found, cap, enough, looseness)
-                        tree[0] = column * COLUMN + (ordered[place - 1] >> RANK_SHIFT)
+                        known[FOUND], target = found, _target(found, cap, enough)
+                        tree[0] = column * COLUMN + ranks[ordered[place - 1] & MOST_ROWS]
                         _copy_children(tree, trees, children, cuts, cut, depth)
-                    bound = max(1 + children[cut, 0, PROVED] + children[cut, 1, PROVED], inherited)
-                    if depth == 2 or (attempt and bound >= target) or _must_end(meter, stop):
+                    bound = max(_bound(children, cut, cut), inherited)
+                    if depth == 2 or (turn and bound >= target) or _must_end(work_left, stop):
                         break
-                    attempt += 1
-                lowest = min(lowest, bound)
-
-            for cut in range(first, cut_count):
-                low, high = cuts[_FROM, cut], cuts[_TO, cut]
-                is_last = cut + 1 == cut_count or cuts[_FROM, cut + 1] != low
-                if cut > first and cuts[_FROM, cut - 1] == low:
-                    low = cut - 1
-                for piece in range(1 + is_last):
-                    before, after = (cut, high) if piece else (low, cut)
-                    bound = 1 + children[before, 0, PROVED] + children[after, 1, PROVED]
-                    if not has_cut(ordered, cuts[_CUT, before], cuts[_CUT, after]):
-                        continue
-                    if bound >= target:
-                        lowest = min(lowest, max(bound, inherited))
-                    else:
-                        queue[tail, 0], queue[tail, 1] = before, after
-                        tail += 1
-        reached[column] = lowest
+                    turn += 1
+                state[LOWEST] = min(state[LOWEST], bound)
+            _queue_pieces(ordered, ranks, children, cuts, queue, state, first, target)
+        reached[column] = state[LOWEST]
     _conclude(known, reached)
 
 
 @inlined
-def _must_end(meter: Ints, stop: Ints) -> bool:
-    return bool(meter[WORK_LEFT] <= 0 or is_raised(stop))
+def _must_end(work_left: Ints, stop: Ints) -> bool:
+    return bool(work_left[0] <= 0 or is_raised(stop))
 
 
 @inlined
-def _target(found: int, cap: int, enough: int, looseness: int) -> int:
-    """What has to be proved. The parent has no use for more than `cap`, and needs only `enough`.
-
-    Far above `enough` a rough bound will do, and the last errors are by far the dearest to prove.
-    """
+def _target(found: int, cap: int, enough: int) -> int:
+    """What has to be proved: the fewest errors, and leaves only where the parent has a tie."""
+    errors = found & -ERROR
     if enough == EXACT:
         return min(found, cap)
-    if found > enough:
-        rough = found - ((found - enough) >> 8) * looseness
-        return min(max(rough & -ERROR, enough), cap)
-    # Leaves matter only where errors tie.
-    return min(found if found >= enough & -ERROR else found & -ERROR, cap)
+    return min(found, max(errors, enough if enough - errors < ERROR else 0), cap)
 
 
-@kernel
-def child_limits(
-    ordered: Ints, cuts: Ints, children: Ints, cut: int, side: int, attempt: int, target: int
-) -> tuple[int, int]:
-    """`cap` and `enough` for one child of a cut, whose parent must prove `target`."""
-    other, low, high = 1 - side, cuts[_FROM, cut], cuts[_TO, cut]
-    sibling = children[cut, other, PROVED]
-    if attempt == 0:  # a guess: if it is too high, this child is searched again
-        sibling = max(sibling, (children[low, other, PROVED] + children[high, other, PROVED]) >> 1)
-    enough = max(target - 1 - sibling, 0)
-    # A left child also bounds the cuts to its right, and a right child those to its left.
-    start, end = cuts[_CUT, low if side else cut], cuts[_CUT, cut if side else high]
-    if not has_cut(ordered, start, end):
-        return enough, enough
-    return target - 1 - children[low if side else high, other, PROVED], enough
-
-
-@subkernel
-def _select(
-    space: Workspace, parent: Ints, parent_size: int, entries: Ints
-) -> tuple[int, int, int]:
-    """Copy the members out of the parent. Returns their number and weight, and a leaf's cost."""
-    members, tallies, size = space.members, space.runs.tallies, np.uint64(0)
-    for column in range(len(entries)):
-        size = np.uint64(0)
-        for place in range(parent_size):
-            entry = entries[column, size] = parent[column, place]
-            size += np.uint64(members[np.uint64(entry & MOST_ROWS)])
-    for label in range(len(tallies)):
-        tallies[label, 0] = 0
-    for place in range(np.int64(size)):
-        entry = entries[0, place]
-        row = np.uint64(entry & MOST_ROWS)
-        tallies[(entry >> LABEL_SHIFT) & MOST_CLASSES, 0] += space.weights[row]
-    weight = commonest = 0
-    for label in range(len(tallies)):
-        weight, commonest = weight + tallies[label, 0], max(commonest, tallies[label, 0])
-    space.meter[WORK_LEFT] -= parent_size * (len(entries) + 4) + 500
-    return np.int64(size), weight, (weight - commonest) * ERROR  # type: ignore[return-value]
+@inlined
+def _bound(children: Ints, low: int, high: int) -> int:
+    return 1 + children[low, 0, PROVED] + children[high, 1, PROVED]  # type: ignore[no-any-return]
 
 
 @inlined
@@ -284,51 +172,199 @@ def _most_promising(known: Ints, reached: Ints, target: int) -> int:
 
 
 @subkernel
+def _select(space: Workspace, parent: Ints, length: int, entries: Ints) -> tuple[int, int, int]:
+    """Copy the members out of the parent. Returns their number and weight, and a leaf's cost."""
+    members, totals, size = space.members, space.lanes.totals, np.uint64(0)
+    for column in range(len(entries)):
+        size = np.uint64(0)
+        for place in range(length):
+            entry = entries[column, size] = parent[column, place]
+            size += np.uint64(members[np.uint64(entry & MOST_ROWS)])
+    assign_lanes(space.lanes, entries[0], np.int64(size), space.cuts[0, PLACE], np.int64(0))
+    weight, leaf = _weigh(totals, np.int64(0))
+    space.work_left[0] -= length * (len(entries) + 2) + 500
+    return np.int64(size), weight, leaf  # type: ignore[return-value]
+
+
+@inlined
+def _weigh(totals: Ints, lane: int) -> tuple[int, int]:
+    """The weight in one lane, and its cost as a leaf."""
+    weight = commonest = 0
+    for label in range(len(totals)):
+        weight, commonest = weight + totals[label, lane], max(commonest, totals[label, lane])
+    return weight, (weight - commonest) * ERROR
+
+
+@inlined
+def _rank(ordered: Ints, ranks: Ints, place: int) -> int:
+    return ranks[np.uint64(ordered[np.uint64(place)] & MOST_ROWS)]  # type: ignore[no-any-return]
+
+
+@inlined
+def _has_cut(ordered: Ints, ranks: Ints, start: int, end: int) -> bool:
+    return _rank(ordered, ranks, start) != _rank(ordered, ranks, end - 1)
+
+
+@subkernel
+def _cut_near(ordered: Ints, ranks: Ints, start: int, end: int, wanted: int) -> int:
+    """The boundary between ranks nearest to `wanted`, strictly inside a stretch that has one."""
+    rank = _rank(ordered, ranks, wanted)
+    if _rank(ordered, ranks, wanted - 1) != rank:
+        return wanted
+    below = above = wanted
+    step = 1
+    while 2 * step < end - start:
+        step *= 2
+    while step:
+        if below - step >= start and _rank(ordered, ranks, below - step) == rank:
+            below -= step
+        if above + step < end and _rank(ordered, ranks, above + step) == rank:
+            above += step
+        step >>= 1
+    above += 1
+    return above if below == start or (above < end and above - wanted < wanted - below) else below
+
+
+@subkernel
+def _place_cuts(
+    ordered: Ints,
+    ranks: Ints,
+    ends: Ints,
+    children: Ints,
+    cuts: Ints,
+    queue: Ints,
+    state: Ints,
+    free: int,
+    target: int,
+) -> None:
+    """Halve the oldest open intervals, and share out any lanes that this would leave idle."""
+    head, count = state[HEAD], state[CUT_COUNT]
+    if head == state[GENERATION]:
+        state[GENERATION] = state[TAIL]
+    while head < state[GENERATION] and free:
+        low, high = queue[head, 0], queue[head, 1]
+        share = max(free // (state[GENERATION] - head), 1)
+        head += 1
+        if _bound(children, low, high) >= target:
+            state[LOWEST] = min(state[LOWEST], _bound(children, low, high))
+            continue
+        start, end = cuts[PLACE, low], cuts[PLACE, high]
+        run, last_run = cuts[RUN, low], min(cuts[RUN, high], len(ends))
+        by_runs = last_run - run > 2 * share
+        while share and _has_cut(ordered, ranks, start, end):
+            wanted = start + (end - start) // (share + 1)
+            if by_runs:
+                run += (last_run - run) // (share + 1)
+                wanted = ends[run] + 1
+            start = _cut_near(ordered, ranks, start, end, min(max(wanted, start + 1), end - 1))
+            cuts[PLACE, count], cuts[RUN, count] = start, run
+            cuts[FROM, count], cuts[TO, count] = low, high
+            for slot in range(children.shape[2]):
+                children[count, 0, slot] = children[low, 0, slot]
+                children[count, 1, slot] = children[high, 1, slot]
+            children[count, 0, FOUND] = children[count, 1, FOUND] = UNREACHED
+            count, share, free = count + 1, share - 1, free - 1
+    state[HEAD], state[CUT_COUNT] = head, count
+
+
+@subkernel
+def _queue_pieces(
+    ordered: Ints,
+    ranks: Ints,
+    children: Ints,
+    cuts: Ints,
+    queue: Ints,
+    state: Ints,
+    first: int,
+    target: int,
+) -> None:
+    """Queue or close the intervals on either side of the cuts from `first` on."""
+    last = state[CUT_COUNT]
+    for cut in range(first, last):
+        origin = cuts[FROM, cut]
+        before = cut - 1 if cut > first and cuts[FROM, cut - 1] == origin else origin
+        ends_interval = cut + 1 == last or cuts[FROM, cut + 1] != origin
+        for piece in range(1 + ends_interval):
+            low, high = (cut, cuts[TO, cut]) if piece else (before, cut)
+            if not _has_cut(ordered, ranks, cuts[PLACE, low], cuts[PLACE, high]):
+                continue
+            if _bound(children, low, high) >= target:
+                state[LOWEST] = min(state[LOWEST], _bound(children, low, high))
+            else:
+                queue[state[TAIL], 0], queue[state[TAIL], 1] = low, high
+                state[TAIL] += 1
+
+
+@subkernel
+def _child_limits(
+    ordered: Ints, ranks: Ints, cuts: Ints, children: Ints, cut: int, side: int, target: int
+) -> tuple[int, int]:
+    """`cap` and `enough` for one child of a cut, whose parent must prove `target`."""
+    other, low, high = 1 - side, cuts[FROM, cut], cuts[TO, cut]
+    enough = max(target - 1 - children[cut, other, PROVED], 0)
+    # A left child also bounds the cuts to its right, and a right child those to its left.
+    start, end = cuts[PLACE, low if side else cut], cuts[PLACE, cut if side else high]
+    if not _has_cut(ordered, ranks, start, end):
+        return enough, enough
+    return target - 1 - children[low if side else high, other, PROVED], enough
+
+
+@subkernel
 def _score_cuts(
     space: Workspace,
     stop: Ints,
     ordered: Ints,
     size: int,
-    narrow: bool,
+    weight: int,
     first: int,
     last: int,
     target: int,
 ) -> None:
     """Find the best stumps under some cuts of a node of depth two."""
-    runs, meter, children, cuts = space.runs, space.meter, space.known[0], space.cuts[0]
-    totals, correct, column_count = runs.totals, runs.correct, len(runs.counts)
-    assign_lanes(runs, ordered, size, cuts[_CUT, first:last], space.weights)
-    meter[WORK_LEFT] -= 2 * size + 100 * column_count + 40 * len(totals) + 500
+    lanes, work_left, children, cuts = (
+        space.lanes,
+        space.work_left,
+        space.children[0],
+        space.cuts[0],
+    )
+    narrow, wide, _, _, offsets, _, totals, correct = lanes
+    entries, ends, run_counts = space.entries[0], space.ends[0], space.run_counts[0]
+    column_count = len(entries)
+    assign_lanes(lanes, ordered, size, cuts[PLACE, first:], last - first)
+    work_left[0] -= 2 * size + 100 * column_count + 40 * len(totals) + 500
     for cut in range(first, last):
         for side in range(2):
-            lane, weight, commonest = side * LANES + cut - first, 0, 0
-            for label in range(len(totals)):
-                weight += totals[label, lane]
-                commonest = max(commonest, totals[label, lane])
-            children[cut, side, FOUND] = (weight - commonest) * ERROR
-            cuts[_STUMP + side, cut] = LEAF
-            cuts[_WEIGHT + side, cut] = weight
+            lane = side * LANES + cut - first
+            cuts[WEIGHT + side, cut], children[cut, side, FOUND] = _weigh(totals, lane)
 
     for column in range(column_count):
         is_wanted = False
         for cut in range(first, last):
-            left, right = children[cut, 0, column], children[cut, 1, column]
-            if 1 + min(left + children[cut, 1, PROVED], right + children[cut, 0, PROVED]) < target:
-                is_wanted = True
+            for side in range(2):
+                useful = min(
+                    children[cut, side, FOUND], target - 1 - children[cut, 1 - side, PROVED]
+                )
+                is_wanted |= children[cut, side, column] < useful
+            if is_wanted:
                 break
-        if not is_wanted or _must_end(meter, stop):
+        if not is_wanted or _must_end(work_left, stop):
             continue  # the bounds that it inherited stand
-        if narrow:
-            meter[WORK_LEFT] -= score_column(runs, column, space.narrow) + 150
+        run_count = run_counts[column]
+        length = ends[column, run_count - 1] + 1 if run_count else 0
+        work = length + run_count * (2 if len(totals) == 2 else 5)
+        if weight <= NARROW_WEIGHT:
+            score_column(narrow, offsets, totals, entries[column], ends[column], length, correct)
         else:
-            meter[WORK_LEFT] -= score_column(runs, column, space.wide) * 3 // 2 + 150
+            score_column(wide, offsets, totals, entries[column], ends[column], length, correct)
+            work += work // 2
+        work_left[0] -= work + 200
         for side in range(2):
             for lane in range(last - first):
-                cut = np.uint64(first + lane)
-                cost = (cuts[_WEIGHT + side, cut] - correct[side * LANES + lane]) * ERROR + 1
-                children[cut, side, column] = cost
-                if cost < children[cut, side, FOUND]:
-                    children[cut, side, FOUND], cuts[_STUMP + side, cut] = cost, column
+                at = np.uint64(first + lane)
+                cost = (cuts[WEIGHT + side, at] - correct[side * LANES + lane]) * ERROR + 1
+                children[at, side, column] = cost
+                if cost < children[at, side, FOUND]:
+                    children[at, side, FOUND], cuts[STUMP + side, at] = cost, column
 
     for cut in range(first, last):
         for side in range(2):
@@ -348,7 +384,7 @@ def _copy_children(
         for node in range(node_count):
             tree[length + node] = trees[side, node] if depth > 2 else LEAF
         if depth == 2 and node_count > 1:
-            tree[length] = cuts[_STUMP + side, cut] * COLUMN + BEST_RANK
+            tree[length] = cuts[STUMP + side, cut] * COLUMN + BEST_RANK
         length += node_count
 
 

@@ -68,7 +68,9 @@ class OptimalTreeClassifier(TreeEstimator):
         is_brief = is_unlimited and size < _BRIEF_SEARCH and inputs.level_counts.max() < FEW_LEVELS
         greedy = [] if is_brief else [grow(problem, None, depth, weights)]
         table = tabulate(problem, weights, [model.tree for model in greedy])
-        solver = Solver(table, depth, [from_tree(table, model.tree) for model in greedy])
+        solver = Solver(
+            table, depth, [from_tree(table, model.tree) for model in greedy], not is_unlimited
+        )
         activity = f"Searching trees of depth {depth}"
 
         def tick() -> None:

@@ -13,7 +13,6 @@ from typing import TypeAlias
 import numpy as np
 
 from errscope.arrays import Ints
-from errscope.models.optimal_tree.branching import PROVED
 from errscope.models.optimal_tree.nodes import (
     Node,
     joined,
@@ -24,6 +23,7 @@ from errscope.models.optimal_tree.nodes import (
 )
 from errscope.models.optimal_tree.packing import UNREACHED
 from errscope.models.optimal_tree.workers import STEP, Crew, Item, Worker
+from errscope.models.optimal_tree.workspace import PROVED
 
 # The best tree that is known of some depth for some rows, which are given by their hash.
 Solved: TypeAlias = MutableMapping[tuple[int, int], Node]
@@ -147,8 +147,9 @@ class LocalSearch:
         if node.column not in self._pool or node.cost <= self._pool[node.column].cost:
             self._pool[node.column] = node
 
-    def begin(self, starts: list[Node], allowance: int) -> None:
-        self._run(partial(self._polish, 2), starts, allowance)
+    def polish(self, trees: list[Node], reach: int, work: int) -> int:
+        """Solve their subtrees of depth `reach` exactly, and refit the splits above."""
+        return self._run(partial(self._polish, reach), trees, work)
 
     def advance(self, work: int) -> int:
         """One round. Depth three is a hundred times dearer to solve, so only leaders get it."""
@@ -158,7 +159,7 @@ class LocalSearch:
         leaders = [node for node in ranked[:6] if node not in self._deepened][:2]
         if self._depth > 3 and leaders and self._deepening_work < self._shaking_work:
             self._deepened.update(leaders)
-            done = self._run(partial(self._polish, 3), leaders, work)
+            done = self.polish(leaders, 3, work)
             self._deepening_work += done
             return done
         self._seed += _ROUND

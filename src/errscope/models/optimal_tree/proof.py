@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from errscope.arrays import Ints
-from errscope.models.optimal_tree.branching import FOUND, PROVED, child_limits
-from errscope.models.optimal_tree.nodes import Node, joined, part
-from errscope.models.optimal_tree.packing import RANK_SHIFT, UNREACHED, cut_near
+from errscope.models.optimal_tree.branching import ANY_LEAVES, EXACT
+from errscope.models.optimal_tree.nodes import Node
+from errscope.models.optimal_tree.packing import ERROR, UNREACHED
 from errscope.models.optimal_tree.table import Table
-from errscope.models.optimal_tree.workers import Crew, Worker
+from errscope.models.optimal_tree.workers import UNLIMITED, Crew, Worker
+from errscope.models.optimal_tree.workspace import FOUND, HEAD, PROVED, RUN, TAIL
 
 _ROUND = 32
+_SHORT_TASK = 600_000
 
 
 def rough_work(table: Table, depth: int) -> int:
@@ -24,102 +26,91 @@ def rough_work(table: Table, depth: int) -> int:
 
 
 class _Interval(NamedTuple):
-    """The cuts strictly between two places in a column, with what is known of their children."""
+    """The cuts strictly between two places in a column."""
 
     bound: int
     column: int
-    start: int
-    end: int
-    at_start: Ints
-    at_end: Ints
-    at_middle: Ints | None = None  # from an attempt that ran out of work
+    places: Ints  # in rows, and in runs
+    children: Ints  # what is known of both children at both places
 
 
 class Proof:
-    """Shows that no tree of this depth costs less than a target, or finds the ones that do."""
+    """Shows that no tree of this depth costs less than the best or a ceiling, or finds one."""
 
     def __init__(
-        self, crew: Crew, depth: int, column_bounds: Ints, offer: Callable[[Node], None]
+        self, crew: Crew, depth: int, column_bounds: Ints, ceiling: int, counts_leaves: bool
     ) -> None:
-        self._crew, self._depth, self._offer = crew, depth, offer
+        self._crew, self._depth, self._ceiling, self._counts_leaves = (
+            crew,
+            depth,
+            ceiling,
+            counts_leaves,
+        )
+        self.bound = 0
         self._heap: list[tuple[int, int, _Interval]] = []
         self._serials = count()
-        self._task_work = rough_work(crew.table, depth - 1)
+        self._task_work, self._work_done = rough_work(crew.table, depth - 1), 0
         column_count, row_count = crew.table.entries.shape
-        nothing = np.zeros((2, column_count + 2), np.int64)
+        places, nothing = (
+            np.array([[0, row_count], [0, row_count]]),
+            np.zeros((2, 2, column_count + 2), np.int64),
+        )
         for column, bound in enumerate(column_bounds.tolist()):
-            self._push(_Interval(bound, column, 0, row_count, nothing, nothing))
+            self._push(_Interval(bound, column, places, nothing))
 
-    def advance(self, target: int, best: int, work: int) -> tuple[int, int]:
-        """One round of about `work` at most. Returns a bound for all trees, and the work done.
+    def goal(self, best: int) -> int:
+        """The bound at which this proof is complete, given the cost of the best tree."""
+        return min(best if self._counts_leaves else best & -ERROR, self._ceiling)
 
-        The target must never rise. Trees that cost less than `best` are offered.
-        """
-        affordable = min(work, self._crew.work_left // 2) // self._task_work
+    def advance(self, best: int, offer: Callable[[Node], None], work: int) -> int:
+        """One round of about `work` at most. Offers what beats `best`; returns the work done."""
+        target = self.goal(best)
+        size = min(min(work, self._crew.work_left // 2) // self._task_work + 2, _ROUND)
         batch: list[_Interval] = []
-        while self._heap and self._heap[0][0] < target and len(batch) < min(affordable + 2, _ROUND):
+        while self._heap and self._heap[0][0] < target and len(batch) < size:
             batch.append(heapq.heappop(self._heap)[2])
-        found = [target]
+        # Tasks stay short beside the whole, so that a better tree soon helps all of them.
+        so_far = self._work_done
+        quota = max(so_far // (8 * _ROUND), min(so_far // _ROUND, _SHORT_TASK), 1)
+        costs = [best]
+
+        def narrow(worker: Worker, interval: _Interval) -> tuple[list[_Interval], Node | None]:
+            return self._narrow(worker, interval, best, quota)
 
         def take(outcome: tuple[list[_Interval], Node | None]) -> None:
             for interval in outcome[0]:
                 self._push(interval)
             if outcome[1] is not None:
-                self._offer(outcome[1])
-                found.append(outcome[1].cost)
+                offer(outcome[1])
+                costs.append(outcome[1].cost)
 
         done = 0
         if batch:
-            done = self._crew.run(
-                lambda worker, interval: self._halve(worker, interval, target, best),
-                batch,
-                take,
-                work,
-            )
-            self._task_work = done // len(batch)
-        return min(*found, self._heap[0][0] if self._heap else target), done
+            expected = len(batch) * max(self._task_work, quota) if self._depth == 3 else UNLIMITED
+            done = self._crew.run(narrow, batch, take, work, expected)
+            self._task_work, self._work_done = done // len(batch), so_far + done
+        self.bound = min(self.goal(min(costs)), self._heap[0][0] if self._heap else UNREACHED)
+        return done
 
     def _push(self, interval: _Interval) -> None:
         heapq.heappush(self._heap, (interval.bound, next(self._serials), interval))
 
-    def _halve(
-        self, worker: Worker, interval: _Interval, target: int, best: int
+    def _narrow(
+        self, worker: Worker, interval: _Interval, best: int, quota: int
     ) -> tuple[list[_Interval], Node | None]:
-        """Search both children of the middle cut in turns, as `branching.search` does below."""
-        table, (_, column, start, end, at_start, at_end, at_middle) = worker.table, interval
-        ordered = table.entries[column]
-        place = cut_near(ordered, start, end, (start + end) // 2)
-        rank = int(ordered[place - 1]) >> RANK_SHIFT
-        sides, trees = (
-            part(table, table.rows, column, rank),
-            [worker.new_tree(self._depth) for _ in "lr"],
-        )
-        cuts = np.array([[start, end, place], [0, 0, 0], [1, 1, 1]])
-        inherited = (at_start[0], at_end[1]) if at_middle is None else at_middle
-        children = np.array([at_start, at_end, inherited])
-        middle = children[2]
-        middle[:, FOUND] = UNREACHED
-
-        for attempt in count():
-            side = (attempt + (2 * place > len(ordered))) & 1
-            limits = child_limits(ordered, cuts, children, 2, side, attempt, target)
-            worker.search(sides[side], self._depth - 1, *limits, middle[side], trees[side])
-            cost = 1 + int(middle[0, FOUND] + middle[1, FOUND])
-            target, bound = min(target, cost), _bound(middle, middle)
-            if (attempt and bound >= target) or worker.is_spent:
-                break
-        better = None
-        if cost < best:
-            better = joined(column, rank, *map(worker.read, trees, sides))
-        if bound < target:
-            return [interval._replace(at_middle=middle)], better
-        halves = ((start, place, at_start, middle), (place, end, middle, at_end))
-        return [
-            _Interval(max(_bound(*half[2:]), interval.bound), column, *half)
-            for half in halves
-            if (ordered[half[0]] ^ ordered[half[1] - 1]) >> RANK_SHIFT
-        ], better
-
-
-def _bound(at_start: Ints, at_end: Ints) -> int:
-    return 1 + int(at_start[0, PROVED] + at_end[1, PROVED])
+        """What is still open of an interval after a quota of work, and any better tree in it."""
+        space, level = worker.space(self._depth), self._depth - 2
+        cuts, children, state = space.cuts[level], space.children[level], space.states[level]
+        cuts[: RUN + 1, :2], children[:2] = interval.places, interval.children
+        known, tree = worker.new_known(), worker.new_tree(self._depth)
+        known[:PROVED], known[interval.column], known[FOUND] = UNREACHED, interval.bound, best
+        enough = EXACT if self._counts_leaves else ANY_LEAVES
+        worker.search(self._depth, self._ceiling, enough, known, tree, quota)
+        better = worker.read(tree, worker.table.rows) if known[FOUND] < best else None
+        if known[PROVED] < self.goal(known[FOUND]):  # cut short in the middle of a child
+            return [interval], better
+        pairs = space.queue[level, state[HEAD] : state[TAIL]]
+        ends = children[pairs]
+        bounds = np.maximum(1 + ends[:, 0, 0, PROVED] + ends[:, 1, 1, PROVED], interval.bound)
+        pieces = zip(bounds.tolist(), cuts[: RUN + 1, pairs].swapaxes(0, 1), ends, strict=True)
+        return [_Interval(bound, interval.column, *piece) for bound, *piece in pieces], better

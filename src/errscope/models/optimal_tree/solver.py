@@ -8,20 +8,23 @@ import numpy as np
 from errscope.arrays import Floats, Ints
 from errscope.losses import Loss
 from errscope.models.family import Problem
-from errscope.models.optimal_tree.branching import PROVED
 from errscope.models.optimal_tree.local_search import LocalSearch
 from errscope.models.optimal_tree.nodes import Node, from_tree, leaf, to_split
 from errscope.models.optimal_tree.packing import ERROR, UNREACHED
 from errscope.models.optimal_tree.proof import Proof, rough_work
 from errscope.models.optimal_tree.table import Table, tabulate
 from errscope.models.optimal_tree.workers import BRIEF, UNLIMITED, Crew, Worker
+from errscope.models.optimal_tree.workspace import PROVED
 from errscope.models.tree.growth import grow
 from errscope.models.tree.model import TreeModel
 from errscope.models.tree.structure import LEAF, find_leaves, flatten
 from errscope.tables.dataset import Dataset, Feature, Inputs
 
-# A deep proof may never end, so it first proves these shares of the best tree's errors.
-_STAGES = (0.3, 0.55, 0.75)
+# A deep proof may never end, so it first proves shares of the best tree's errors. The nearer it gets,
+# the less work goes to improving the tree: each share stands beside that work's ratio to its own.
+_STAGES = ((0.3, 4.0), (0.55, 2.0), (0.75, 1.0))
+_LAST_RATIO = 0.08
+_FIRST_SHAKE = 20_000_000  # what a proof may take before it is worth interrupting
 _DEEPEST_TIDIED = 6
 _TIDYING_WORK = 60_000_000
 
@@ -29,10 +32,14 @@ _TIDYING_WORK = 60_000_000
 class Solver:
     """`best` and `lower_bound` are true at every moment, so `run` may be interrupted anywhere."""
 
-    def __init__(self, table: Table, depth: int, starts: Sequence[Node] = ()) -> None:
+    def __init__(
+        self, table: Table, depth: int, starts: Sequence[Node] = (), is_anytime: bool = True
+    ) -> None:
+        """`is_anytime` says that the search may well be cut short, so a good tree matters early."""
         self.table, self.depth = table, min(depth, len(table.labels) - 1)
         self._leaf = leaf(table, table.rows)
-        self._starts = list(starts)
+        self._starts, self._is_anytime = list(starts), is_anytime
+        self._improving = self._improving_at_gain = 0
         self.best = min([self._leaf, *starts], key=lambda node: node.cost)
         self._proved = table.floor * ERROR
         self._crew = Crew(table)
@@ -53,13 +60,14 @@ class Solver:
         self._crew.work_limit, self._crew.tick = work, tick
         if self.depth == 0 or self._leaf.errors == self.table.floor:
             self._proved = self.best.cost
-        elif self.depth == 1 or rough_work(self.table, min(self.depth, 8)) <= BRIEF:
+        elif self.depth == 1 or rough_work(self.table, min(self.depth, 8)) <= BRIEF // 8 ** min(
+            self.depth - 2, 1
+        ):
             self._solve_by_columns(1, BRIEF if self.depth > 1 else UNLIMITED)
         if self._is_open() and self.depth == 2:
             self._solve_by_columns(min(max(len(self._column_bounds) // 8, 2), 32), UNLIMITED)
         elif self._is_open():
-            self._local.begin([*self._starts, self._leaf], work // 2)
-            self._alternate()
+            self._search_deep(work)
         return self.work_done
 
     def _is_open(self) -> bool:
@@ -89,34 +97,43 @@ class Solver:
         self._crew.run(solve, range(share_count), take, allowance)
         self._proved = max(self._proved, min(proved))
 
-    def _alternate(self) -> None:
-        """Improve the tree and the bound by turns. The nearer a proof, the more work it gets."""
-        crew, depth = self._crew, self.depth
-        stages = [*_STAGES, 1.0] if depth > 3 else [1.0]
-        proof: Proof | None = None
-        ceiling = improving = proving = 0
-        while self._is_open():
-            if self.best.errors == self.table.floor:  # only the number of leaves is still open
-                if depth > _DEEPEST_TIDIED:
-                    return
-                crew.work_limit = min(crew.work_limit, crew.work_done + _TIDYING_WORK)
-            spell = max((improving + proving) // 2, 10 * rough_work(self.table, 3), BRIEF)
-            lead = 0.1 if depth == 3 else {4: 4.0, 3: 2.0, 2: 1.0, 1: 0.3}[len(stages)]
-            is_hopeless = (
-                self._proved < ERROR and rough_work(self.table, depth) > 30 * crew.work_left
+    def _search_deep(self, work: int) -> None:
+        if self._starts or self.depth > 3:
+            self._local.polish([*self._starts, self._leaf], 2, work // 2)
+        if self.depth == 3:
+            self._prove(UNREACHED, _LAST_RATIO * self._is_anytime, counts_leaves=True)
+            return
+        for share, ratio in _STAGES:
+            self._prove(int(share * self.best.errors) * ERROR, ratio)
+        self._prove(UNREACHED, _LAST_RATIO)
+        # Only the number of leaves is still open. To prove that too could take far longer.
+        if self._is_open():
+            crew = self._crew
+            crew.work_limit = min(work, crew.work_done * 11 // 10 + _TIDYING_WORK)
+            self._local.polish(
+                [self.best], 2 if self.depth > _DEEPEST_TIDIED else 3, crew.work_left // 2
             )
-            if improving < lead * proving - (spell // 50 if depth == 3 else 0) or (
-                depth > 3 and (is_hopeless or not improving)
-            ):
-                improving += self._local.advance(spell)
-                continue
-            if proof is None:
-                proof = Proof(crew, depth, self._column_bounds, self._offer)
-                ceiling = int(stages[0] * self.best.errors) * ERROR if stages[1:] else UNREACHED
-            bound, done = proof.advance(min(ceiling, self.best.cost), self.best.cost, spell)
-            self._proved, proving = max(self._proved, bound), proving + done
-            if bound >= ceiling:
-                proof, stages = None, stages[1:]
+            if self.depth <= _DEEPEST_TIDIED:
+                self._prove(UNREACHED, 0, counts_leaves=True)
+
+    def _prove(self, ceiling: int, ratio: float, counts_leaves: bool = False) -> None:
+        """Raise the bound and improve the tree by turns, giving the tree `ratio` of that work."""
+        crew = self._crew
+        proof = Proof(crew, self.depth, self._column_bounds, ceiling, counts_leaves)
+        while self._is_open() and self._proved < proof.goal(self.best.cost):
+            spell = max(crew.work_done // 2, 10 * rough_work(self.table, 3), BRIEF)
+            proving = crew.work_done - self._improving
+            # While the tree keeps getting better, it is worth as much work as the proof.
+            due = max(ratio * proving, min(proving, 3 * self._improving_at_gain)) if ratio else 0
+            is_hopeless = ratio > 1 and rough_work(self.table, self.depth) > 30 * crew.work_left
+            if is_hopeless or self._improving + _FIRST_SHAKE * (ratio < 1) < due:
+                errors = self.best.errors
+                self._improving += self._local.advance(spell)
+                if self.best.errors < errors:
+                    self._improving_at_gain = self._improving
+            else:
+                proof.advance(self.best.cost, self._offer, spell)
+                self._proved = max(self._proved, proof.bound)
 
     def model(self, problem: Problem, rows: Ints | None, weights: Floats | None) -> TreeModel:
         """The best tree, with its leaves labelled by these rows (default: all) of a problem."""

@@ -5,18 +5,17 @@ the commonest class left of the threshold, less that of `c` there. So one runnin
 for each class is enough, and only where a run of one label ends.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from errscope.arrays import Array, Ints
-from errscope.execution.jit import kernel, subkernel
+from errscope.execution.jit import inlined, kernel, subkernel
 from errscope.models.optimal_tree.packing import (
     LABEL_SHIFT,
-    MIXED_SHIFT,
     MOST_CLASSES,
     MOST_ROWS,
-    RANK_SHIFT,
+    TIE_SHIFT,
 )
 from errscope.models.optimal_tree.vectors import (
     LANES,
@@ -34,179 +33,194 @@ from errscope.models.optimal_tree.vectors import (
     widen,
 )
 
+MOST_CUTS = LANES - 1  # the last lane counts every row
 NARROW_WEIGHT = np.iinfo(np.int16).max  # the heaviest node that 16-bit lanes can count
 
-# Lane memory holds a mask for each bucket, the running sums of a block of rows, then class states.
+# Lane memory holds the running sums of a block of rows, two states for each class, and a *step* for
+# each distinct weight: zeros, then that weight. Loaded from the right offset, a step is what a row
+# adds to each lane.
 _BLOCK = 256
-_SUMS = (LANES + 2) * LANES
-_STATES = _SUMS + _BLOCK * LANES
-_END, _TAG, _TOTAL = range(3)  # of a run: its last row; 2 × label + may be cut here; weight so far
+_STATES = _BLOCK * LANES
 _STRANDS = 4
 
 
-class Runs(NamedTuple):
-    """The rows of one node in the order of each column, and where the runs of one label end."""
+class Lanes(NamedTuple):
+    """The cuts of one node that are being scored together."""
 
-    rows: Ints  # columns × rows
-    weights: Ints  # with two classes, negative for the first
-    ends: Ints  # columns × runs × 3
-    counts: Ints
-    buckets: Ints  # by row: where the mask lies of the cuts that send it left
+    narrow: Array
+    wide: Array
+    weights: Ints  # by row
+    steps: Ints  # by row: where its step changes from zero to its weight
+    offsets: Ints  # by row: where to load that step from
+    tallies: Ints
     totals: Ints  # classes × PAIR: the weight of each class in each child
     correct: Ints  # PAIR: the weight that the best stump of each child gets right
-    tallies: Ints
 
 
-def new_runs(column_count: int, row_count: int, class_count: int) -> Runs:
-    return Runs(
-        np.empty((column_count, row_count), np.uint32),
-        np.empty((column_count, row_count), np.int32),
-        np.empty((column_count, row_count + 1, 3), np.int32),
-        np.empty(column_count, np.int64),
-        np.empty(row_count, np.uint16),
+def new_lanes(weights: Ints, labels: Ints, class_count: int) -> Lanes:
+    signed = weights * (2 * labels - 1) if class_count == 2 else weights
+    distinct = np.unique(signed)
+    first_step = _STATES + 2 * PAIR * class_count
+    narrow, wide = (
+        _aligned(first_step + PAIR * len(distinct), kind) for kind in (np.int16, np.int32)
+    )
+    for memory in (narrow, wide):
+        memory[first_step:].reshape(-1, PAIR)[:, LANES:] = distinct[:, None]
+    return Lanes(
+        narrow,
+        wide,
+        weights.view(),
+        (distinct.searchsorted(signed) * PAIR + (first_step + LANES)).astype(np.uint32),
+        np.empty(len(weights), np.uint32),
+        np.empty((class_count, _STRANDS), np.int32),
         np.empty((class_count, PAIR), np.int32),
         np.empty(PAIR, np.int32),
-        np.empty((class_count, _STRANDS), np.int32),
     )
 
 
-def new_lanes(class_count: int, dtype: type[np.signedinteger]) -> Array:
-    size = _STATES + 2 * PAIR * class_count
-    spare = np.empty(size + PAIR, dtype)
-    lanes = spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]  # no load straddles two lines
-    lanes[:_SUMS] = _MASKS
-    return lanes
-
-
-_MASKS = -(np.arange(LANES) >= np.arange(LANES + 2)[:, None]).astype(np.int16).ravel()
+def _aligned(size: int, kind: type) -> Array:
+    """Zeros that begin a cache line."""
+    spare: Array = np.zeros(size + PAIR, kind)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]
 
 
 @subkernel
-def find_runs(runs: Runs, entries: Ints, size: int, row_weights: Ints) -> None:
-    """Inside a run of one label no threshold beats both its ends, so passes look only at those."""
-    rows, weights, ends = runs.rows, runs.weights, runs.ends
-    two_classes = len(runs.totals) == 2
-    for column in range(len(entries)):
-        count = closed = np.uint64(0)
-        total, following = 0, entries[column, 0]
-        for place in range(size - 1):
-            entry, following = following, entries[column, place + 1]
-            row, label = np.uint64(entry & MOST_ROWS), (entry >> LABEL_SHIFT) & MOST_CLASSES
-            weight = row_weights[row] * (2 * label - 1 if two_classes else 1)
-            total += weight
-            rows[column, place], weights[column, place] = row, weight
-            change = entry ^ following
-            new_rank = change >> RANK_SHIFT != 0
-            new_label = (change >> LABEL_SHIFT) & MOST_CLASSES != 0
-            closes = new_rank & (new_label | ((entry | following) >> MIXED_SHIFT & 1 != 0))
-            ends[column, count, _END] = place
-            ends[column, count, _TAG] = 2 * label + closes
-            ends[column, count, _TOTAL] = total
-            count += np.uint64(closes | (new_label & (not two_classes)))
-            closed = count if closes else closed
-        runs.counts[column] = closed  # the rows beyond the last threshold are never read
-        ends[column, closed, _END] = 2 * MOST_ROWS
+def find_runs(ordered: Ints, size: int, class_count: int, ends: Ints) -> int:
+    """Note the last place of each run of one label. No threshold inside a run beats both its ends.
+
+    Returns how many runs come before the last threshold. The rows beyond it need never be read.
+    """
+    count, last = np.uint64(0), ordered[0] >> LABEL_SHIFT
+    for place in range(size - 1):
+        run = ordered[place + 1] >> LABEL_SHIFT
+        ends[count] = place
+        count += np.uint64(run != last)
+        last = run
+    found = kept = np.int64(count)
+    if class_count == 2:  # one signed sum holds both labels, so ties need no parting
+        kept = np.int64(0)
+        for run in range(found):
+            ends[np.uint64(kept)] = end = ends[run]
+            kept += _may_cut(ordered, end)
+    while kept and not _may_cut(ordered, ends[kept - 1]):
+        kept -= 1
+    ends[kept] = 2 * MOST_ROWS
+    return kept  # type: ignore[return-value]
+
+
+@inlined
+def _may_cut(ordered: Ints, end: int) -> bool:
+    tie = ordered[end] >> TIE_SHIFT
+    return (tie == 0) | (tie != ordered[np.uint64(end + 1)] >> TIE_SHIFT)  # type: ignore[no-any-return]
 
 
 @subkernel
-def assign_lanes(runs: Runs, column: Ints, size: int, cuts: Ints, row_weights: Ints) -> None:
-    """Give a lane to each of up to sixteen ascending cuts of a column."""
-    tallies, totals, buckets = runs.tallies, runs.totals, runs.buckets
+def assign_lanes(lanes: Lanes, ordered: Ints, size: int, places: Ints, count: int) -> None:
+    """Give a lane to each of `count` ascending cuts of a column, and weigh their children."""
+    _, _, weights, steps, offsets, tallies, totals, _ = lanes
     for label in range(len(totals)):
         for strand in range(_STRANDS):
             tallies[label, strand] = 0
     start = 0
-    for lane in range(LANES + 1):
-        stop = cuts[lane] if lane < len(cuts) else size
+    for lane in range(LANES):
+        stop = places[lane] if lane < count else size
         for place in range(start, stop):
-            entry = column[np.uint64(place)]
+            entry = ordered[np.uint64(place)]
             row, kind = np.uint64(entry & MOST_ROWS), (entry >> LABEL_SHIFT) & MOST_CLASSES
-            buckets[row] = lane * LANES
+            offsets[row] = steps[row] - lane
             # Several tallies for each class, so that a row need not wait for the one before it.
-            tallies[kind, place & (_STRANDS - 1)] += row_weights[row]
+            tallies[kind, place & (_STRANDS - 1)] += weights[row]
         start = stop
         for label in range(len(totals)):
             totals[label, lane] = (
                 tallies[label, 0] + tallies[label, 1] + tallies[label, 2] + tallies[label, 3]
             )
     for label in range(len(totals)):
-        whole = load(totals, label * PAIR)
-        store(totals, label * PAIR + LANES, subtract(splat(whole, totals[label, LANES]), whole))
+        left = load(totals, label * PAIR)
+        store(totals, label * PAIR + LANES, subtract(splat(left, totals[label, MOST_CUTS]), left))
 
 
 @subkernel
-def score_column(runs: Runs, column: int, lanes: Array) -> int:
-    """Fill `runs.correct` for stumps on one column. Returns the work that it took."""
-    rows, weights, ends, counts, buckets, totals, correct, _ = runs
-    class_count, column_at, run = len(totals), np.uint64(column), np.uint64(0)
-    length = ends[column_at, counts[column_at] - 1, _END] + 1 if counts[column_at] else 0
-    left = splat(load(lanes, 0), 0)
+def score_column(
+    memory: Array,
+    offsets: Ints,
+    totals: Ints,
+    ordered: Ints,
+    ends: Ints,
+    length: int,
+    correct: Ints,
+) -> None:
+    """Fill `correct` for the stumps on one column, whose last threshold follows `length` rows."""
+    class_count, run = len(totals), np.uint64(0)
+    left = splat(load(memory, 0), 0)
     high = low = before = join(left, left)
     for label in range(2 * class_count):
-        store(lanes, _STATES + label * PAIR, high)
+        store(memory, _STATES + label * PAIR, high)
 
     for start in range(0, length, _BLOCK):
         stop = min(start + _BLOCK, length)
-        sums = _SUMS - start * LANES
         for place in range(start, stop):
-            at = np.uint64(place)
-            mask = load(lanes, buckets[rows[column_at, at]])
-            left = add(left, masked(mask, splat(left, weights[column_at, at])))
-            store(lanes, sums + place * LANES, left)
+            row = np.uint64(ordered[np.uint64(place)] & MOST_ROWS)
+            left = add(left, load(memory, offsets[row]))
+            store(memory, (place - start) * LANES, left)
         if class_count == 2:  # the gains are the extremes of one signed sum
-            while ends[column_at, run, _END] < stop:
-                upto = load(lanes, sums + ends[column_at, run, _END] * LANES)
-                both = join(upto, subtract(splat(upto, ends[column_at, run, _TOTAL]), upto))
+            while ends[run] < stop:
+                both = _both_sides(memory, (ends[run] - start) * LANES)
                 high, low = larger(high, both), smaller(low, both)
                 run += np.uint64(1)
         else:  # `high` is the commonest class so far, and `low` was that at the last threshold
-            while ends[column_at, run, _END] < stop:
-                upto = load(lanes, sums + ends[column_at, run, _END] * LANES)
-                tag = ends[column_at, run, _TAG]
-                both = join(upto, subtract(splat(upto, ends[column_at, run, _TOTAL]), upto))
-                state = _STATES + (tag & -2) * PAIR
-                seen, gain = load_pair(lanes, state), load_pair(lanes, state + PAIR)
-                store(lanes, state + PAIR, larger(gain, subtract(low, seen)))
+            while ends[run] < stop:
+                end = ends[run]
+                both = _both_sides(memory, (end - start) * LANES)
+                state = _STATES + 2 * PAIR * ((ordered[end] >> LABEL_SHIFT) & MOST_CLASSES)
+                seen, gain = load_pair(memory, state), load_pair(memory, state + PAIR)
+                store(memory, state + PAIR, larger(gain, subtract(low, seen)))
                 seen = add(seen, subtract(both, before))
-                store(lanes, state, seen)
+                store(memory, state, seen)
                 high, before = larger(high, seen), both
-                low = larger(low, masked(high, splat(high, -(tag & 1))))
+                low = larger(low, masked(high, splat(high, 0 - _may_cut(ordered, end))))
                 run += np.uint64(1)
 
     best = add(load_pair(totals, 0), widen(high))
     if class_count == 2:
-        store(correct, 0, larger(best, subtract(load_pair(totals, PAIR), widen(low))))
-        return int(length + 3 * counts[column_at] // 2)
-    best = splat(best, 0)
-    for label in range(class_count):
-        state = _STATES + 2 * label * PAIR
-        gain = larger(load_pair(lanes, state + PAIR), subtract(low, load_pair(lanes, state)))
-        best = larger(best, add(load_pair(totals, label * PAIR), widen(gain)))
+        best = larger(best, subtract(load_pair(totals, PAIR), widen(low)))
+    else:
+        best = splat(best, 0)
+        for label in range(class_count):
+            state = _STATES + 2 * label * PAIR
+            gain = larger(load_pair(memory, state + PAIR), subtract(low, load_pair(memory, state)))
+            best = larger(best, add(load_pair(totals, label * PAIR), widen(gain)))
     store(correct, 0, best)
-    return int(length + 3 * counts[column_at] + 4 * class_count)
+
+
+@inlined
+def _both_sides(memory: Array, at: int) -> Any:
+    left = load(memory, at)
+    return join(left, subtract(splat(left, memory[np.uint64(at + MOST_CUTS)]), left))
 
 
 @kernel
-def best_stump(entries: Ints, labels: Ints, weights: Ints, states: Ints) -> tuple[int, int]:
+def best_stump(
+    entries: Ints, ranks: Ints, labels: Ints, weights: Ints, states: Ints
+) -> tuple[int, int]:
     """The best column and rank for one node, whose rows alone have weight; −1 if no cut gains."""
     best, best_column, best_rank = -1, -1, -1
-    seen, gains, ranks = states[0], states[1], states[2]
+    seen, gains, cuts = states[0], states[1], states[2]
     for column in range(len(entries)):
         for label in range(len(seen)):
-            seen[label], gains[label], ranks[label] = 0, 0, -1
+            seen[label], gains[label], cuts[label] = 0, 0, -1
         high = closed = 0
         rank = closed_rank = -1
         for place in range(entries.shape[1]):
-            entry = entries[column, place]
-            row = np.uint64(entry & MOST_ROWS)
-            if entry >> RANK_SHIFT != rank:
+            row = np.uint64(entries[column, place] & MOST_ROWS)
+            if ranks[column, row] != rank:
                 closed, closed_rank = high, rank
-            rank, kind = entry >> RANK_SHIFT, np.uint64(labels[row])
+            rank, kind = ranks[column, row], np.uint64(labels[row])
             if closed - seen[kind] > gains[kind]:
-                gains[kind], ranks[kind] = closed - seen[kind], closed_rank
+                gains[kind], cuts[kind] = closed - seen[kind], closed_rank
             seen[kind] += weights[row]
             high = max(high, seen[kind])
         for label in range(len(seen)):
             if gains[label] + seen[label] > max(best, high):
-                best, best_column, best_rank = gains[label] + seen[label], column, ranks[label]
+                best, best_column, best_rank = gains[label] + seen[label], column, cuts[label]
     return best_column, best_rank

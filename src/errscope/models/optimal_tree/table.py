@@ -16,10 +16,9 @@ from errscope.models.family import Problem
 from errscope.models.optimal_tree.orders import FEW_LEVELS, orders_of_all_subsets, promising_orders
 from errscope.models.optimal_tree.packing import (
     LABEL_SHIFT,
-    MIXED_SHIFT,
     MOST_CLASSES,
     MOST_ROWS,
-    RANK_SHIFT,
+    TIE_SHIFT,
 )
 from errscope.models.optimal_tree.weights import whole_weights
 from errscope.models.tree.columns import Packing, SortedColumns, row_of, sorted_columns
@@ -193,14 +192,12 @@ def _sort_by_rank(ranks: Ints, labels: Ints, entries: Ints, places: Ints) -> Non
             places[rank] = total = total + places[rank]
         for row in range(row_count):
             at = np.uint64(own[row])
-            ordered[np.uint64(places[at])] = (
-                own[row] << RANK_SHIFT | labels[row] << LABEL_SHIFT | row
-            )
+            ordered[np.uint64(places[at])] = labels[row] << LABEL_SHIFT | row
             places[at] += 1
         start = 0
         for rank in range(top + 1):
             stop = places[rank]
             if stop > start and (ordered[start] ^ ordered[stop - 1]) >> LABEL_SHIFT:
                 for place in range(start, stop):
-                    ordered[place] |= 1 << MIXED_SHIFT
+                    ordered[place] |= (rank + 1) << TIE_SHIFT
             start = stop

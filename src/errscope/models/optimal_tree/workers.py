@@ -12,21 +12,18 @@ import numpy as np
 
 from errscope.arrays import Ints
 from errscope.execution.threads import check_stopped, map_threads, stop_flag
-from errscope.models.optimal_tree.branching import (
-    EXACT,
-    FOUND,
-    LOOSENESS,
-    PROVED,
-    WORK_LEFT,
-    Workspace,
-    most_nodes,
-    new_workspace,
-    search,
-)
+from errscope.models.optimal_tree.branching import EXACT, search
 from errscope.models.optimal_tree.nodes import Node, joined, leaf, part
 from errscope.models.optimal_tree.packing import BEST_RANK, COLUMN, LEAF, UNREACHED
 from errscope.models.optimal_tree.stumps import best_stump
 from errscope.models.optimal_tree.table import Table
+from errscope.models.optimal_tree.workspace import (
+    FOUND,
+    PROVED,
+    Workspace,
+    most_nodes,
+    new_workspace,
+)
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -34,9 +31,8 @@ Outcome = TypeVar("Outcome")
 # Work is counted in rows that pass through the vector lanes. Other steps are priced to match.
 UNLIMITED = 1 << 60
 STEP = 25_000  # a few NumPy calls
-BRIEF = 8_000_000  # too little to share between threads, or to need interrupting
-
-_LOOSENESS = 100  # of 256: how much of its margin a child may leave unproved
+BRIEF = 8_000_000  # too little to need interrupting
+_WORTH_THREADS = 1_000_000
 
 
 class Worker:
@@ -58,19 +54,20 @@ class Worker:
     def new_tree(self, depth: int) -> Ints:
         return np.empty(most_nodes(depth, len(self.table.labels)), np.int64)
 
+    def space(self, depth: int) -> Workspace:
+        if self._space is None or len(self._space.entries) < depth - 1:
+            self._space = new_workspace(self.table, depth)
+        return self._space
+
     def search(
-        self, rows: Ints, depth: int, cap: int, enough: int, known: Ints, tree: Ints
+        self, depth: int, cap: int, enough: int, known: Ints, tree: Ints, quota: int = 0
     ) -> None:
-        table, space = self.table, self._space
-        if space is None or len(space.entries) < depth - 1:
-            space = self._space = new_workspace(
-                table.entries, table.weights, table.class_count, depth
-            )
-        space.members[:] = 0
-        space.members[rows] = 1
-        space.meter[WORK_LEFT], space.meter[LOOSENESS] = self.work_left - STEP, _LOOSENESS
-        search(space, self.stop, table.entries, len(table.labels), depth, cap, enough, known, tree)
-        self.work_left = int(space.meter[WORK_LEFT])
+        """The marked rows; or with a quota of work, all rows and the interval that is laid out."""
+        space, entries = self.space(depth), self.table.entries
+        space.work_left[0] = self.work_left
+        pause = quota and max(self.work_left - quota, 1)
+        search(space, self.stop, entries, entries.shape[1], depth, cap, enough, known, tree, pause)
+        self.work_left = int(space.work_left[0]) - STEP
 
     def solve(self, rows: Ints, depth: int, rival: Node, known: Ints | None = None) -> Node:
         """The cheapest tree of this depth, if it beats `rival`. `known` gains what was proved."""
@@ -80,7 +77,10 @@ class Worker:
             known[PROVED] = best.cost
             return best
         tree, known[FOUND] = self.new_tree(depth), rival.cost
-        self.search(rows, depth, UNREACHED, EXACT, known, tree)
+        members = self.space(depth).members
+        members[:] = 0
+        members[rows] = 1
+        self.search(depth, UNREACHED, EXACT, known, tree)
         return self.read(tree, rows) if known[FOUND] < rival.cost else rival
 
     def read(self, tree: Ints, rows: Ints) -> Node:
@@ -107,7 +107,8 @@ class Worker:
         weights, entries = np.zeros_like(table.weights), table.entries[columns]
         weights[rows] = table.weights[rows]
         self.work_left -= STEP + 4 * entries.size
-        return best_stump(entries, labels, weights, np.empty((3, table.class_count), np.int64))
+        states = np.empty((3, table.class_count), np.int64)
+        return best_stump(entries, table.ranks[columns], labels, weights, states)
 
 
 @dataclass
@@ -130,6 +131,7 @@ class Crew:
         items: Sequence[Item],
         take: Callable[[Outcome], None],
         allowance: int = UNLIMITED,
+        expected: int = UNLIMITED,
     ) -> int:
         """Returns the work done. Tasks that are stopped end early, and their outcomes count too."""
         allowance = min(allowance, self.work_left // len(items))
@@ -150,8 +152,9 @@ class Crew:
             self.tick()
         work = 0
         try:
-            if len(items) == 1 and allowance <= BRIEF:
-                run_one(0)
+            if (len(items) == 1 and allowance <= BRIEF) or expected < _WORTH_THREADS:
+                for position in range(len(items)):
+                    run_one(position)
             else:
                 map_threads(run_one, range(len(items)), self.tick)
         finally:
