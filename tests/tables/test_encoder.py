@@ -41,6 +41,12 @@ def test_mixed_rows_keep_their_numbers(make):
     assert_array_equal(inputs.values, [[7, 0], [2, 1], [np.nan, 0]])
 
 
+@pytest.mark.parametrize("dtype", ["M8[s]", "M8[s, UTC]", "date32[pyarrow]"])
+def test_pandas_times_of_any_backing(dtype):
+    frame = pd.DataFrame({"day": pd.Series([date(1970, 1, 2), None], dtype=dtype)})
+    assert_array_equal(Encoder.learn(frame)[1].values[:, 0], [86_400, np.nan])
+
+
 def test_text_that_spells_measurements_is_a_number_and_codes_are_levels():
     frame = pd.DataFrame({"total": ["10.5", " ", "7"], "zone": ["10", "2", "10"]})
     assert_array_equal(Encoder.learn(frame)[1].values, [[10.5, 0], [np.nan, 1], [7, 0]])

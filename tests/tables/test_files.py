@@ -122,6 +122,11 @@ def test_a_value_given_as_the_target_does_not_move_the_header(save):
             read_table(save(text), "a")
 
 
+def test_wavelengths_are_names(save):
+    table = read_table(save("400,410,420,class\n" + "0.5,0.2,0.3,a\n0.1,0.6,0.4,b\n" * 3), 4)
+    assert (table.target, table.rows_read) == ("class", 6)
+
+
 def test_row_names_of_r(save):
     table = read_table(save('"x","y"\n"1",0.5,"a"\n"2",0.7,"b"\n'), "y")
     assert table.frame.rows() == [(1, 0.5, "a"), (2, 0.7, "b")]

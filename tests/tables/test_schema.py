@@ -23,7 +23,7 @@ def schema(save):
     [
         "Size,region\n2.5,NA\n?,EU\n",
         "extra;REGION;size;y\n0;NA;2,5;\n0;eu;;other\n",
-        "Sales\n\nregion\tSize\nNA\t2.5\n\nEU\t\n\t\n",
+        "Sales\n\nregion\tSize\nNA\t2.5\n\nEU\t\n\n",
         "8,2.5,NA\n9,,EU\n",
     ],
 )
@@ -41,7 +41,20 @@ def test_every_row_gets_its_place_and_its_id(schema, save):
     assert rows.ids["id"].to_list() == ["010", "", "011", "012"]
     assert_array_equal(rows.inputs.values[:, 0], [1, np.nan, 2, np.nan])
     assert rows.inputs.unseen_rows == 1
-    assert "'Mars'" in rows.notes[0]
+    assert "'Mars'" in rows.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ('x\n1\n\n""\n3\n\n', [1, np.nan, np.nan, 3]),
+        ("x\n1,5\n2,5\n", [1.5, 2.5]),
+        ("note,x\nold,1\nbrand new,\n,\n", [1, np.nan, np.nan]),
+    ],
+)
+def test_sparse_rows_are_neither_lost_nor_split(save, text, values):
+    schema = read_table(save("x,y\n1.5,a\n2,b\n"), "y").schema
+    assert_array_equal(schema.read(save(text)).inputs.values[:, 0], values)
 
 
 def test_a_missing_or_spoiled_column_is_named(schema, save):

@@ -13,7 +13,7 @@ class Expected:
     """What the caller knows of a table before it is opened.
 
     `names` help to find the header. `width` is that of the training table, and `header` says
-    whether it had one. With `every_row`, a row of empty cells between other rows is a row.
+    whether it had one. With `every_row`, a row of empty cells is a row.
     """
 
     names: tuple[str, ...] = ()

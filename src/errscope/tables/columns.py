@@ -86,9 +86,16 @@ def numbers_of(column: Any) -> Floats | None:
     if kind in "biuf":
         return np.asarray(column if in_numpy else column.to_numpy(float, na_value=np.nan), float)
     if kind in "Mm":
-        stamps = np.asarray(column, f"{kind}8[us]")
+        stamps = stamps_of(column)
         return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64) / 1e6)
     return None
+
+
+def stamps_of(column: Any) -> Array:
+    """A NumPy or pandas column of times or durations in microseconds, with zones taken to UTC."""
+    is_arrow = hasattr(column.dtype, "pyarrow_dtype")
+    stamps = column.array.__arrow_array__().to_numpy() if is_arrow else column
+    return np.asarray(stamps, f"{column.dtype.kind}8[us]")
 
 
 def distinct_of(column: Any) -> Distinct:

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import polars as pl
@@ -40,6 +40,8 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, expected: Exp
     csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_CELL))
     if b"\n" not in data[:_HEAD_BYTES] or re.search(rb"\r[^\n]", data[:_HEAD_BYTES]):
         data = re.sub(rb"\r+\n|\r", b"\n", data)
+    if data.endswith((b"\n\n", b"\n\r\n")):
+        data = data.rstrip(b"\r\n")
     delimiter = _DELIMITER_NAMES.get(options.delimiter or "", options.delimiter)
     if hint := re.match(rb'"?sep=([\t -~])"?\r?\n', data):  # Excel's own convention
         data, delimiter = data[hint.end() :], delimiter or hint[1].decode()
@@ -110,6 +112,8 @@ def _find_delimiter(lines: list[str], expected: Expected) -> str:
     """The delimiter that gives rows of one width, and cells that do not look like several."""
     lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
     wanted = {name_key(name) for name in expected.names if not name.isdecimal()}
+    # A header of one known name means one column, whatever spaces and commas its cells hold.
+    one_name = any(name_key(line) in wanted for line in lines[:20])
 
     def merit(delimiter: str) -> float:
         try:
@@ -123,13 +127,15 @@ def _find_delimiter(lines: list[str], expected: Expected) -> str:
         joined = sum(bool(_JOINED.search(c) and not _ONE_NUMBER.fullmatch(c)) for c in cells)
         headers = (row for row in rows[:20] if len(row) > 1 and abs(len(row) - len(lower[0])) < 2)
         named = any(name_key(cell) in wanted for row in headers for cell in row)
-        if delimiter == " " and not named and any(name_key(line) in wanted for line in lines[:20]):
-            return 0  # one column of phrases
+        if one_name and not named:
+            return 0
         evenness = 2 * _regularity(lower) + _regularity(rows) / 4 - 0.4 * (delimiter == " ")
         return evenness + named + 1 - joined / len(cells)
 
     merits = {d: merit(d) for d in _DELIMITERS if any(d in line for line in lines)}
-    return max(merits, key=merits.__getitem__) if any(merits.values()) else ","
+    if not any(merits.values()):
+        return "\t" if one_name else ","
+    return max(merits, key=merits.__getitem__)
 
 
 def _regularity(rows: list[Row]) -> float:
@@ -183,7 +189,7 @@ def _read_regular(
         found = data.count(delimiter.encode()) - "".join(above).count(delimiter)
         if found < (body.height - empty.sum()) * (width - 1):
             return None
-        if expected.every_row and (empty & ~empty.cum_min(reverse=True)).any():
+        if expected.every_row and empty.any():
             return None
     return body
 
@@ -204,14 +210,12 @@ def _even_rows(
 ) -> Iterator[Row]:
     """Rows of the layout's width. A longer one is refused, and a shorter one is filled up."""
     width, short, previous = layout.width, [], 0
-    # An open quote would swallow the rest of the file, and this empty line with it.
-    lines = (line for part in (_lines(data), ["\n", "\n"]) for line in part)
-    row: Row = []
-    for position, (end, row) in enumerate(_rows(lines, delimiter, source)):
+    for position, (end, row) in enumerate(_closed_rows(data, delimiter, source)):
         line, previous = previous + 1, end
-        if position < layout.body or (len(row) < 2 and not "".join(row).strip()):
+        # In a table of one column, a blank line is how a missing cell is written.
+        if position < layout.body or (len(row) < 2 <= width and not "".join(row).strip()):
             continue
-        if len(row) != width and row[0].startswith("#"):
+        if len(row) not in (0, width) and row[0].startswith("#"):
             notes.append(f"Skipped the comment on line {line:,}.")
             continue
         if "".join(row[width:]).strip():
@@ -225,13 +229,23 @@ def _even_rows(
         if 1 < len(row) < width:
             short.append(line)
         yield row[:width] + [""] * (width - len(row))
-    if row:
-        raise _open_quote(line, source)
     if short:
         notes.append(
             f"{count_of(len(short), 'row')} had fewer than {width} cells (first on line "
             f"{short[0]:,}); the last cells are taken as missing."
         )
+
+
+def _closed_rows(data: bytes, delimiter: str, source: str) -> Iterator[tuple[int, Row]]:
+    """All rows. An open quote would swallow the rest of the file, so add a line and look for it."""
+    line, last = 1, None
+    for numbered in _rows(chain(_lines(data), ["\n"]), delimiter, source):
+        if last is not None:
+            yield last
+            line = last[0] + 1
+        last = numbered
+    if last is not None and last[1]:
+        raise _open_quote(line, source)
 
 
 def _holds_rows(cell: str, delimiter: str, width: int) -> bool:

@@ -8,7 +8,7 @@ import polars as pl
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import Cells, unique_names
-from errscope.tables.columns import as_table, as_text, column_at, distinct_of, numbers_of
+from errscope.tables.columns import as_table, as_text, column_at, distinct_of, numbers_of, stamps_of
 
 
 def read_frame(table: Any) -> Cells:
@@ -39,7 +39,7 @@ def as_series(column: Any) -> pl.Series:
     if isinstance(column, pl.Series):
         return column
     if column.dtype.kind == "M":
-        return pl.Series(np.asarray(column, "M8[us]"))
+        return pl.Series(stamps_of(column))
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu":
         return pl.Series(np.asarray(column))
     if column.dtype.kind not in "biu" and (numbers := numbers_of(column)) is not None:

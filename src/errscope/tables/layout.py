@@ -9,6 +9,7 @@ import polars as pl
 
 from errscope.errors import InputError
 from errscope.tables.cells import Expected, count_of, listed, name_key, unique_names
+from errscope.tables.columns import as_number
 from errscope.tables.options import ReadOptions
 from errscope.tables.spelling import NUMBER_MARKERS
 
@@ -169,6 +170,21 @@ class _Grid:
         are_units = len(set(words)) > 1 or any(word.startswith(("(", "[")) for word in words)
         return are_units and not any(map(_is_figure, cells))
 
+    def _names_a_scale(self, at: int) -> bool:
+        """Years or wavelengths as names: in order, unlike the data, beside a new word."""
+
+        def in_order(at: int) -> bool:
+            steps = [as_number(cell) or 0 for cell in self._over_figures(at)]
+            return len(steps) > 2 and sorted(set(steps)) in (steps, steps[::-1])
+
+        below = range(at + 1, min(at + 9, len(self.rows)))
+        if len(below) < 4 or not in_order(at) or any(map(in_order, below)):
+            return False
+        words = [column for column, cell in enumerate(self.rows[at]) if _is_word(cell)]
+        return any(
+            c < len(self.rows[at + 1]) and self._recurs(at + 1, c) for c in words
+        ) and not any(self._recurs(at, column) for column in words)
+
     def is_header(self, at: int) -> bool:
         row, body = self.rows[at], self.rows[at + 1 :]
         if self._names_wanted(at) or self._words_over_figures(at):
@@ -185,8 +201,7 @@ class _Grid:
         if not self.expected.header:
             return False
         if self.figure_columns:
-            # Names such as years or wavelengths: one word above a column of figures gives it away.
-            return any(map(_is_word, self._over_figures(at)))
+            return any(map(_is_word, self._over_figures(at))) or self._names_a_scale(at)
         return 2 * sum(self._recurs(at, column) for column in range(len(row))) < len(row)
 
 
@@ -207,11 +222,11 @@ def finish(
             if count := body.select(repeats.sum()).item():
                 notes.append(f"Left out {count_of(count, 'row')} repeating the header.")
                 body = body.filter(~repeats)
-    empty = empty_rows(body)
-    if empty.any():
+    if (empty := empty_rows(body)).any():
         if expected.every_row:
-            empty = empty.cum_min(reverse=True)
-        body = body.filter(~empty)
+            notes.append(f"Kept {count_of(int(empty.sum()), 'row')} with every cell empty.")
+        else:
+            body = body.filter(~empty)
     return _without_footer(body, notes)
 
 
@@ -259,10 +274,14 @@ def _without_footer(body: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     if body.width < 2 or body.dtypes[0] != pl.String:
         return body
     first, end = body[:, 0].fill_null(""), body.height
-    usual_words = max((len(cell.split()) for cell in first.head(min(end // 2, 100))), default=0)
+    start = first.head(min(end // 2, 100))
+    most_words = max(
+        (0 if _is_figure(cell) else len(cell.split()) + 1 for cell in start), default=0
+    )
     while end > max(1, body.height - 10):
         cell, alone = first[end - 1].strip(), empty_rows(body[end - 1 : end, 1:]).all()
-        is_remark = alone and (len(cell.split()) > usual_words or not cell.strip("-=*#`"))
+        is_phrase = _is_word(cell) and len(cell.split()) > most_words
+        is_remark = alone and (is_phrase or re.fullmatch(r"[-=*#`]{3,}|", cell))
         if not (is_remark or (_TOTAL.fullmatch(cell) and (first == first[end - 1]).sum() == 1)):
             break
         end -= 1
