@@ -32,7 +32,7 @@ class LabelNoise(Distribution):
         return inputs, draw_classes(self.flips[codes], random)
 
     def _posterior(self, rows: Array) -> Floats:
-        return self.clean._posterior(rows) @ self.flips
+        return np.asarray(self.clean._posterior(rows) @ self.flips)
 
     def _bayes_error(self, costs: Floats, points: int, seed: int) -> KnownError:
         # Noisy labels under one cost matrix are clean labels under another, so closed forms last.

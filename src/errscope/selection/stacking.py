@@ -14,6 +14,7 @@ from errscope.models.linear import LinearFamily
 from errscope.models.neighbors import NeighborsFamily
 from errscope.selection.comparison import blocks_of
 from errscope.selection.evaluation import OUT_OF_TIME, Evaluator, HeldOut, Trial, Unfinished
+from errscope.selection.splits import units_of
 from errscope.tables.dataset import Dataset
 
 _POOL_FOLDS = 5
@@ -47,8 +48,8 @@ def score_ensemble(evaluator: Evaluator, extra_members: bool = True) -> Stack | 
     problem, rows = evaluator.problem, members[0].rows
     opinions, labels = opinions_of(members), problem.data.labels[rows]
     with threadpool_limits(1):
-        pool = Pool.fit(opinions, labels)
-        shares = _cross_fitted(opinions, labels, _pool_folds(problem.data, rows))
+        pool = fit_pool(problem.data, rows, opinions)
+        shares = _cross_fitted(problem.data, rows, opinions)
     heard = np.flatnonzero(pool.weights) if any(pool.weights) else [0]
     voices = voices_of(members)
     family = EnsembleFamily(
@@ -71,6 +72,24 @@ def score_ensemble(evaluator: Evaluator, extra_members: bool = True) -> Stack | 
     )
     evaluator.finished.append(stack)
     return stack
+
+
+def fit_pool(data: Dataset, rows: Ints, opinions: Floats) -> Pool:
+    labels = data.labels[rows]
+    in_truth = opinions[:, np.arange(len(rows)), labels].mean(axis=0)
+    return Pool.fit(opinions, labels, redundancy(data, rows, in_truth))
+
+
+def redundancy(data: Dataset, rows: Ints, values: Floats) -> float:
+    """How many rows weigh as one in the mean of `values`, given their groups and periods."""
+    clusterings = [units_of(data)[rows]]
+    if data.times is not None:
+        clusterings.append(blocks_of(data, rows, np.random.default_rng(0)))
+    centred, effects = values - values.mean(dtype=float), [1.0]
+    for clusters in clusterings if centred.any() else ():
+        count, sums = np.count_nonzero(np.bincount(clusters)), np.bincount(clusters, centred)
+        effects.append(float((sums**2).sum() / (centred**2).sum() * count / max(count - 1, 1)))
+    return max(effects)
 
 
 def opinions_of(members: Sequence[HeldOut]) -> Floats:
@@ -112,16 +131,13 @@ def _can_be_pooled(scored: HeldOut) -> bool:
     return bool(len(scored.probabilities) and np.isfinite(scored.probabilities).all())
 
 
-def _pool_folds(data: Dataset, rows: Ints) -> Ints:
-    """Which rows are set aside together while weights are fitted: whole groups or periods."""
+def _cross_fitted(data: Dataset, rows: Ints, opinions: Floats) -> Floats:
+    """Whole groups or periods are set aside in turn while the weights are fitted."""
     blocks = blocks_of(data, rows, np.random.default_rng(0))
-    return np.asarray(blocks * _POOL_FOLDS // (blocks.max() + 1))
-
-
-def _cross_fitted(opinions: Floats, labels: Ints, folds: Ints) -> Floats:
-    shares = opinions.mean(axis=0)  # stands only where there are no other rows to learn from
+    folds = blocks * _POOL_FOLDS // (blocks.max() + 1)
+    shares: Floats = opinions.mean(axis=0)  # stands only where there are no other rows
     for fold in np.unique(folds):
         if (others := folds != fold).any():
-            pool = Pool.fit(opinions[:, others], labels[others])
+            pool = fit_pool(data, rows[others], opinions[:, others])
             shares[~others] = pool.combine(opinions[:, ~others])
     return shares

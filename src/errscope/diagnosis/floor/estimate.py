@@ -12,12 +12,11 @@ from errscope.diagnosis.floor.counting import count_cells
 from errscope.diagnosis.floor.measures import Reach, measure, suspects_among
 from errscope.diagnosis.floor.results import Floor, Member
 from errscope.errors import InputError
-from errscope.models.ensemble.pool import Pool
 from errscope.models.family import Fold
 from errscope.results import Estimate
 from errscope.selection.evaluation import OUT_OF_TIME, Evaluator, HeldOut, Trial, Unfinished
 from errscope.selection.splits import make_folds, units_of
-from errscope.selection.stacking import Stack, opinions_of, score_ensemble, voices_of
+from errscope.selection.stacking import Stack, fit_pool, opinions_of, score_ensemble, voices_of
 
 _Z = 1.96
 _ROWS_FOR_ONE_FOLD = 100_000
@@ -51,7 +50,7 @@ def extrapolate(reach: Reach, fall: float) -> Estimate:
     """
     level, margin = reach.level, _Z * reach.standard_error
     most = _LARGEST_CORRECTION * level
-    estimate = level - (fall * most / (fall + most) if fall else 0)
+    estimate = level - (fall * most / (fall + most) if fall else 0) / reach.redundancy
     low = (1 - _HIDDEN_EXCESS) * level - margin - min(1.5 * fall, 2 * most)
     return Estimate(estimate, max(low, 0.0), level + margin)
 
@@ -90,10 +89,10 @@ def _by_stacking(evaluator: Evaluator) -> tuple[Floor, Ints, Floats] | None:
 
 def _floor(evaluator: Evaluator, figure: Estimate, reach: Reach) -> Floor:
     data, loss = evaluator.problem.data, evaluator.problem.loss
-    # No floor lies above the error of the best constant guess on the same rows.
-    ceiling = reach.baseline + _Z * reach.standard_error
+    # No floor lies above the error of the best constant guess, or of a random one.
+    ceiling = min(reach.baseline + _Z * reach.standard_error, float(loss.costs.mean(axis=1).max()))
     estimate = min(figure.estimate, reach.baseline)
-    low, high = min(figure.low, estimate), min(figure.high, ceiling)
+    low, high = min(figure.low, estimate), max(min(figure.high, ceiling), estimate)
     return Floor(estimate, low, high, "stack", len(data), loss.kind, reach.baseline, reach.error)
 
 
@@ -108,7 +107,7 @@ def _with_half(evaluator: Evaluator, stack: Stack) -> Reach | None:
     if len(members) < len(trials):
         return None
     opinions, rows = opinions_of(members), members[0].rows
-    pool = Pool.fit(opinions, evaluator.problem.data.labels[rows])
+    pool = fit_pool(evaluator.problem.data, rows, opinions)
     return measure(evaluator, rows, pool.combine(opinions))
 
 

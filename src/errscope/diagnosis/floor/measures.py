@@ -6,9 +6,9 @@ import numpy as np
 
 from errscope.arrays import Floats, Ints
 from errscope.diagnosis.floor.results import Suspect
-from errscope.selection.comparison import blocks_of
 from errscope.selection.evaluation import Evaluator
 from errscope.selection.splits import units_of
+from errscope.selection.stacking import redundancy
 from errscope.tables.dataset import Dataset
 
 
@@ -19,11 +19,12 @@ class Reach(NamedTuple):
     expected: float
     standard_error: float
     baseline: float
+    redundancy: float = 1.0
 
     @property
     def level(self) -> float:
-        """The count is unbiased but noisy, and the forecast steadier but trusts the calibration."""
-        return (self.error + 3 * self.expected) / 4
+        """The forecast is the steadier figure, but calibrating it takes independent rows."""
+        return self.error + 0.75 * (self.expected - self.error) / self.redundancy
 
 
 def measure(evaluator: Evaluator, rows: Ints, shares: Floats) -> Reach:
@@ -31,11 +32,15 @@ def measure(evaluator: Evaluator, rows: Ints, shares: Floats) -> Reach:
     labels, predictions = data.labels[rows], evaluator.problem.loss.decide(shares)
     losses = loss.per_row(labels, predictions)
     class_shares = np.bincount(labels, minlength=len(data.classes)) / len(rows)
+    alike = redundancy(data, rows, losses)
+    # Two unseen mistakes keep the range open when none was seen.
+    unseen = 2 * (loss.costs.max() / len(np.unique(units_of(data)[rows]))) ** 2
     return Reach(
         error=float(losses.mean()),
         expected=float(np.einsum("rk,kr->", shares, loss.costs[:, predictions]) / len(rows)),
-        standard_error=_standard_error(data, rows, losses, float(loss.costs.max())),
+        standard_error=float(np.sqrt(losses.var() * alike / len(rows) + unseen)),
         baseline=float((class_shares @ loss.costs).min()),
+        redundancy=alike,
     )
 
 
@@ -55,20 +60,3 @@ def suspects_among(data: Dataset, rows: Ints, shares: Floats, count: int) -> tup
         )
         for at in doubted[np.argsort(own[doubted], kind="stable")[: max(count, 0)]]
     )
-
-
-def _standard_error(data: Dataset, rows: Ints, losses: Floats, worst: float) -> float:
-    """Of the mean loss. A group is one draw, and so is a period if that makes it larger."""
-    units = units_of(data)[rows]
-    variance = _variance_of_mean(losses, units)
-    if data.times is not None:
-        periods = blocks_of(data, rows, np.random.default_rng(0))
-        variance = max(variance, _variance_of_mean(losses, periods))
-    # Two unseen mistakes keep the range open when none was seen.
-    return float((variance + 2 * (worst / len(np.unique(units))) ** 2) ** 0.5)
-
-
-def _variance_of_mean(losses: Floats, clusters: Ints) -> float:
-    count = np.count_nonzero(np.bincount(clusters))
-    sums = np.bincount(clusters, losses - losses.mean()) / len(losses)
-    return float(sums @ sums * count / max(count - 1, 1))

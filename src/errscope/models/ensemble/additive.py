@@ -64,7 +64,9 @@ def fit_additive(training: Training, basis: Basis, width: int) -> tuple[Additive
         np.bincount(training.labels, minlength=training.class_count) + 0.5
     )
     plain = np.flatnonzero(basis.shapes[starts[:-1]] != Shape.WAVE)
-    terms, probabilities = _refit(training, with_new(terms, [(b, constant) for b in plain]))
+    terms, probabilities = _refit(
+        training, with_new(terms, [(b, constant) for b in plain.tolist()])
+    )
     owners, shapes = np.r_[basis.features[starts[:-1]], -1], np.r_[basis.shapes[starts[:-1]], -1]
     sizes = np.array([len(block) for block in blocks])
     allowed = np.triu(owners[:, None] != owners) | np.diag(shapes == Shape.LINE)

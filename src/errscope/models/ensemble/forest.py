@@ -82,6 +82,21 @@ class _Search(NamedTuple):
     histogram: Ints
     gains: Floats
 
+    @classmethod
+    def over(cls, ranks: Ints, labels: Ints, classes: int) -> "_Search":
+        counts, each = np.arange(len(labels) + 1), _PSEUDO_COUNT / classes
+        return cls(
+            ranks,
+            labels.astype(np.int32),
+            gammaln(counts + each) - gammaln(each),
+            gammaln(counts + _PSEUDO_COUNT) - gammaln(_PSEUDO_COUNT),
+            np.log(counts + each),
+            np.log(counts + _PSEUDO_COUNT),
+            np.arange(len(labels), dtype=np.uint32),
+            np.zeros((_BINS, classes), np.int64),
+            np.zeros(_RANKS),
+        )
+
 
 def fit_forest(training: Training, favoured: Ints, random: np.random.Generator) -> Forest:
     """Half of the trees start on the `favoured` columns alone, which may matter only together."""
@@ -93,18 +108,7 @@ def fit_forest(training: Training, favoured: Ints, random: np.random.Generator) 
     places = np.linspace(0, rows - 1, _RANKS).astype(int)
     edges = ascending[:, places]
     ranks = np.array(list(map(np.searchsorted, edges, training.columns.T)), np.uint16)
-    counts, each = np.arange(rows + 1), _PSEUDO_COUNT / classes
-    search = _Search(
-        ranks,
-        training.labels.astype(np.int32),
-        gammaln(counts + each) - gammaln(each),
-        gammaln(counts + _PSEUDO_COUNT) - gammaln(_PSEUDO_COUNT),
-        np.log(counts + each),
-        np.log(counts + _PSEUDO_COUNT),
-        np.arange(rows, dtype=np.uint32),
-        np.zeros((_BINS, classes), np.int64),
-        np.zeros(_RANKS),
-    )
+    search = _Search.over(ranks, training.labels, classes)
     price = _SPLIT_PRICE + np.log(width)
     grown = []
     for number in range(_TREES if rows * width < _MANY_CELLS else _TREES // 2):

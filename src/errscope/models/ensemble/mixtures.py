@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy.special import softmax
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Floats
 from errscope.execution.threads import check_stopped
 from errscope.models.ensemble.basis import Training
 
@@ -56,7 +56,7 @@ def _fit_class(points: Floats, pooled: Floats, random: np.random.Generator) -> F
         check_stopped()
         shares = softmax(best @ searched, axis=0)
         heaviest = np.resize(np.argsort(-shares.sum(axis=1)), max(_STARTS, len(best)))
-        starts = np.stack([_split(search, shares, at, random) for at in heaviest])
+        starts = np.stack([_split(search, shares, at, random) for at in heaviest.tolist()])
         grown, _ = _improve(searched, starts, pooled, 8)
         grown, gained = _improve(searched, softmax(grown @ searched, axis=0)[None], pooled, 12)
         if gained < likelihood + price:
@@ -66,7 +66,7 @@ def _fit_class(points: Floats, pooled: Floats, random: np.random.Generator) -> F
     return _improve(moments, shares, pooled, 1 if len(best) == 1 else 10)[0]
 
 
-def _split(points: Floats, shares: Floats, component: Ints, random: np.random.Generator) -> Floats:
+def _split(points: Floats, shares: Floats, component: int, random: np.random.Generator) -> Floats:
     """Shares with one component cut in two, across a direction in which it is long."""
     weights = shares[component] + 1e-12
     centred = points - weights @ points / weights.sum()

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Floats
 from errscope.models.ensemble.pool import Pool
 from errscope.models.family import Model, ProbabilityModel, SavedModel
 from errscope.models.storage import pack, unpack
@@ -37,8 +37,3 @@ class EnsembleModel(ProbabilityModel):
         if not members or not 0 <= flip_rate <= 1:
             raise ValueError("its pool of members is malformed")
         return cls(loss, members, Pool(tuple(weights.tolist()), tuple(offsets.tolist()), flip_rate))
-
-    def check(self, level_counts: Ints, class_count: int) -> None:
-        super().check(level_counts, class_count)
-        for member in self.members:
-            member.check(level_counts, class_count)

@@ -1,6 +1,7 @@
 """A small variational neural network. Its weights' own uncertainty regularizes it."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -65,24 +66,13 @@ def fit_network(training: Training, random: np.random.Generator) -> Network:
     steps = int(60 * rows**0.5)
     width = 64 if classes > 5 or inputs.shape[1] > 150 else 24
     widths = (inputs.shape[1], width, width, classes)
-    shapes = list(pairwise(widths))
-    ends = np.cumsum([fan_in * fan_out for fan_in, fan_out in shapes])
-
-    def by_layer(flat: Floats) -> tuple[Floats, ...]:
-        return tuple(map(np.reshape, np.split(flat, ends[:-1]), shapes))
-
-    def buffers() -> tuple[Floats, ...]:
-        return tuple(np.zeros((_BATCH, count), np.float32) for count in widths)
-
-    state = _Weights(*np.zeros((6, ends[-1]), np.float32))
-    layers = _Layers(
-        by_layer(state.drawn), by_layer(state.gradient), buffers(), buffers(), buffers()
-    )
+    state, layers = _allocate(widths)
+    by_layer = partial(_by_layer, widths)
     for mean, prior in zip(by_layer(state.mean), by_layer(state.prior), strict=True):
         mean[:] = random.normal(0, len(mean) ** -0.5, mean.shape)
         prior[:] = 1 / rows
     state.curvature[:] = 0.02
-    noise = random.standard_normal(ends[-1] + _NOISE_OFFSETS, np.float32)
+    noise = random.standard_normal(len(state.mean) + _NOISE_OFFSETS, np.float32)
     labels, flip_rate = training.labels.astype(np.int32), 0.02
     for stage in range(_STAGES):
         check_stopped()
@@ -100,10 +90,27 @@ def fit_network(training: Training, random: np.random.Generator) -> Network:
             for square, prior in zip(squares, by_layer(state.prior), strict=True):
                 # Each input and unit has a prior of its own, so idle ones fade.
                 prior[:] = _TEMPERATURE / rows / square.mean(axis=1, keepdims=True)
-    jitter = np.sqrt(variances) / 2 * random.standard_normal((2, ends[-1]), np.float32)
+    jitter = np.sqrt(variances) / 2 * random.standard_normal((2, len(state.mean)), np.float32)
     draws = map(by_layer, state.mean + np.vstack([jitter, -jitter]))
     first, second, last = map(np.stack, zip(*draws, strict=True))
     return Network(first, second, last, np.array(flip_rate, np.float32))
+
+
+def _allocate(widths: tuple[int, ...]) -> tuple[_Weights, _Layers]:
+    count = sum(fan_in * fan_out for fan_in, fan_out in pairwise(widths))
+    state = _Weights(*np.zeros((len(_Weights._fields), count), np.float32))
+    buffers = (tuple(np.zeros((_BATCH, width), np.float32) for width in widths) for _ in range(3))
+    return state, _Layers(
+        _by_layer(widths, state.drawn), _by_layer(widths, state.gradient), *buffers
+    )
+
+
+def _by_layer(widths: tuple[int, ...], flat: Floats) -> tuple[Floats, ...]:
+    shapes = list(pairwise(widths))
+    starts = np.cumsum([fan_in * fan_out for fan_in, fan_out in shapes[:-1]])
+    return tuple(
+        part.reshape(shape) for part, shape in zip(np.split(flat, starts), shapes, strict=True)
+    )
 
 
 def _inputs(columns: Floats) -> Floats:

@@ -44,6 +44,7 @@ class PanelModel(ProbabilityModel):
 
     @classmethod
     def load(cls, saved: SavedModel) -> Self:
+        """Prediction runs no kernel, so NumPy itself refuses arrays that do not fit together."""
         try:
             learner = LEARNERS[saved.fields["learner"]].kind
             return cls(
@@ -53,15 +54,6 @@ class PanelModel(ProbabilityModel):
             )
         except KeyError as missing:
             raise ValueError(f"a member lacks {missing}") from None
-
-    def check(self, level_counts: Ints, class_count: int) -> None:
-        """Prediction is NumPy alone, which checks its own shapes, so a trial run is the test."""
-        try:
-            trial = self.probabilities(np.zeros((2, len(level_counts))), np.arange(2))
-        except (IndexError, TypeError) as failure:
-            raise ValueError("a member's arrays do not fit together") from failure
-        if trial.shape != (2, class_count) or not np.allclose(trial.sum(axis=1), 1, atol=1e-3):
-            raise ValueError("a member does not give a probability for each class")
 
 
 @dataclass(frozen=True)
@@ -89,4 +81,4 @@ class PanelFamily(Family):
 
     def seconds(self, problem: Problem, training_rows: int) -> float:
         width, classes = min(len(problem.data.inputs.features), FEATURES), len(problem.data.classes)
-        return 0.05 + 1e-4 * min(training_rows, ROWS) ** 0.8 * (width * classes) ** 0.4
+        return float(0.05 + 1e-4 * min(training_rows, ROWS) ** 0.8 * (width * classes) ** 0.4)

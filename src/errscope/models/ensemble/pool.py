@@ -22,15 +22,18 @@ class Pool:
     flip_rate: float
 
     @classmethod
-    def fit(cls, opinions: Floats, labels: Ints) -> Self:
-        """By maximum likelihood. `opinions` is members × rows × classes, from held-out rows."""
+    def fit(cls, opinions: Floats, labels: Ints, redundancy: float = 1.0) -> Self:
+        """By maximum likelihood. `opinions` is members × rows × classes, from held-out rows.
+
+        It takes `redundancy` of those rows to say as much as one independent row.
+        """
         members, rows, classes = opinions.shape
         step = -(-rows // max(_CELLS // classes, 3000))
         sample = np.random.default_rng(0).permutation(rows)[::step]
         logs, labels = _logs(opinions[:, sample]), labels[sample]
         flat, truth = logs.reshape(members, -1), (labels, np.arange(len(labels)))
         # A little ridge shares the weight between members that agree, and steadies small tables.
-        ridge = np.r_[np.full(members, 2.0), np.full(classes, 2.0), 100.0]
+        ridge = np.r_[np.full(members + classes, 2.0), 100.0] * max(redundancy / step, 1)
 
         def cost(point: Floats) -> tuple[float, Floats]:
             weights, offsets, flip_rate = point[:members], point[members:-1], point[-1]
@@ -65,7 +68,8 @@ class Pool:
 
 def _logs(opinions: Floats) -> Floats:
     """Members × classes × rows, since sums over a short last axis are slow."""
-    return np.log(np.ascontiguousarray(opinions.mT, float) + _DOUBT / opinions.shape[2])
+    doubted: Floats = np.ascontiguousarray(opinions.mT, float) + _DOUBT / opinions.shape[2]
+    return np.log(doubted)
 
 
 def _shares(logs: Floats, weights: Floats, offsets: Floats) -> Floats:
