@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from errscope.models.tree.nodes import Node
-from errscope.report.charts import Basis, Chart
+from errscope.report.charts import Basis, Chart, Lines
 
 Tone = Literal["good", "warning", "bad", "quiet"]
 Columns: TypeAlias = Mapping[str, Sequence[Any]]
@@ -37,6 +36,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Steps:
+    """What to do next, best first."""
+
     steps: Sequence[Step]
 
 
@@ -74,15 +75,21 @@ class Tiles:
 
 @dataclass(frozen=True)
 class Gallery:
-    """Small charts, side by side on a page."""
+    """Small charts, side by side on a page, under the legend of the first."""
 
-    charts: Sequence[Chart]
+    charts: Sequence[Lines]
 
 
 @dataclass(frozen=True)
-class TreeDrawing:
-    nodes: Sequence[Node]
-    classes: Sequence[str]
+class Branch:
+    """A box of a drawn tree: `share` of its rows are of the class `answer`, number `code`."""
+
+    condition: str
+    answer: str
+    code: int
+    share: float
+    note: str
+    children: Sequence["Branch"]
 
 
 @dataclass(frozen=True)
@@ -93,9 +100,7 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = (
-    Say | Code | Steps | Table | Facts | Tiles | Gallery | TreeDrawing | Folded | Chart
-)
+Block: TypeAlias = Say | Code | Steps | Table | Facts | Tiles | Gallery | Branch | Folded | Chart
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
-from errscope.models.tree.nodes import Node, Test
-from errscope.report.blocks import TreeDrawing, View
-from errscope.report.wording import counted, visible
+from errscope.report.blocks import View
+from errscope.report.wording import visible
 
 
 def page(view: View) -> str:
@@ -35,9 +34,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
-        kind=_kind, scale=_scale, condition=_condition, answer_of=_answer_of, counted=counted
-    )
+    environment.globals.update(kind=_kind, scale=_scale)
     return environment
 
 
@@ -56,15 +53,3 @@ def _scale(values: Sequence[float], start: float = 0, end: float = 100) -> Calla
     if high == low:
         return lambda _: (start + end) / 2
     return lambda value: round(start + (end - start) * (value - low) / (high - low), 2)
-
-
-def _condition(test: Test, holds: bool) -> str:
-    from errscope.models.tree.export import condition_text
-
-    return condition_text(test, holds)
-
-
-def _answer_of(tree: TreeDrawing, node: Node) -> int:
-    from errscope.tables.columns import as_text
-
-    return tree.classes.index(as_text(node.prediction))

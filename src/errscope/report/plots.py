@@ -14,9 +14,9 @@ _PALE, _GREY, _RED, _INK = "#b3d4e8", "#9aa5b1", "#b8400a", "#17212b"
 _SERIES: dict[Role, dict[str, Any]] = {
     "held-out": {"color": _BLUE, "marker": "o", "markersize": 3.5},
     "extrapolated": {"color": _BLUE, "linestyle": "--"},
-    "training": {"color": _ORANGE, "linestyle": ":", "linewidth": 2},
+    "training": {"color": _PURPLE, "linestyle": ":", "linewidth": 2},
     "bound": {"color": _GREEN, "marker": "s", "markersize": 3.5},
-    "penalty": {"color": _PURPLE, "linestyle": "-."},
+    "penalty": {"color": _GREY, "linestyle": "-."},
 }
 _PARTS = ((_GREY, ""), (_BLUE, ""), (_ORANGE, "//"), (_PURPLE, ".."))
 

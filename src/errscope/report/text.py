@@ -55,9 +55,9 @@ def _pieces(block: Block, console: Console) -> Iterator[RenderableType]:
             yield from _code(block, console.width, "  ")
         case Steps():
             for number, step in enumerate(block.steps, 1):
-                yield from _sentence(step.say, console, f"  {number}. ")
+                yield from _sentence(step.say, console, f"{'Next:' * (number == 1):5} {number}. ")
                 if step.code:
-                    yield from _code(step.code, console.width, "     ")
+                    yield from _code(step.code, console.width, " " * len("Next: 1. "))
         case Table():
             yield _table(block)
         case Facts():
@@ -75,9 +75,11 @@ def _sentence(say: Say, console: Console, bullet: str = "") -> Iterator[Text]:
         style = "bold green" if say.basis == "proved" and not say.tone else _STYLES[say.tone]
         text = Text.assemble((visible(say.lead), style), " ", text)
     hanging = " " * (len(bullet) or 2)
-    fits = text.cell_len + len(bullet) <= console.width
-    for at, line in enumerate([text] if fits else text.wrap(console, console.width - len(hanging))):
-        yield Text.assemble(hanging if at else bullet, line)
+    first = text.wrap(console, console.width - len(bullet))[0]
+    yield Text.assemble(bullet, first)
+    if rest := text.plain[len(first) :].lstrip():
+        for line in text[-len(rest) :].wrap(console, console.width - len(hanging)):
+            yield Text.assemble(hanging, line)
 
 
 def _code(code: Code, width: int, indent: str) -> Iterator[Text]:

@@ -53,9 +53,18 @@ class Unit:
     def gap(self, value: float) -> str:
         return self.number(value) + self._points
 
-    def ranged_gap(self, figure: Estimate) -> str:
+    def ranged_gap(self, figure: Estimate, like: float | None = None) -> str:
         """A difference of errors: "1.4 points (0.7–2.1)"."""
-        return self._with_range(figure, self._points)
+        return self._with_range(figure, self._points, like)
+
+    def rounded_to_sum(self, parts: Sequence[float], total: float) -> list[float]:
+        """The parts, each rounded up or down so that as written they sum to the total."""
+        place = 10.0 ** -self._decimals(total) / self._scaled(1)
+        units = [math.floor(part / place + 1e-9) for part in parts]
+        spare = round(float(self.number(total).replace(",", "")) / self._scaled(place)) - sum(units)
+        for at in sorted(range(len(parts)), key=lambda at: units[at] - parts[at] / place)[:spare]:
+            units[at] += 1
+        return [count * place for count in units]
 
     def at_most(self, bound: float) -> str:
         """Rounded up, so that what is shown is still proved."""
@@ -78,9 +87,9 @@ class Unit:
         magnitude = math.floor(math.log10(size))
         return min(max(1, -magnitude), 4) if self.percent else min(max(0, 2 - magnitude), 9)
 
-    def _with_range(self, figure: Estimate, suffix: str) -> str:
-        like = max(abs(figure.low), abs(figure.high))
-        span = self.span(figure.low, figure.high)
+    def _with_range(self, figure: Estimate, suffix: str, like: float | None = None) -> str:
+        like = max(abs(figure.low), abs(figure.high)) if like is None else like
+        span = self.span(figure.low, figure.high, like)
         return f"{self.number(figure.estimate, like)}{suffix} ({span})"
 
     def _outward(self, bound: float, rounding: str) -> str:
@@ -105,10 +114,10 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def listed(items: Sequence[str], most: int = 5) -> str:
+def listed(items: Sequence[str], most: int = 5, word: str = "and") -> str:
     if len(items) > most:
-        return f"{', '.join(items[:most])} and {len(items) - most:,} more"
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return f" {word} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def quoted(name: str) -> str:

@@ -9,6 +9,7 @@ from errscope.report.blocks import Block, Say, Table, View, columns_of, untitled
 from errscope.report.charts import Lines, Point, Reference, Series, Tick, goal_line, thinned
 from errscope.report.wording import Unit
 
+_ROUNDING = 1.05  # counts of rows needed come rounded
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?")
 
 
@@ -75,14 +76,18 @@ def ladder_chart(ladder: Ladder, unit: Unit, references: Sequence[Reference]) ->
 
 def ladder_axis(labels: Sequence[str]) -> tuple[str, Sequence[Tick]]:
     """Labels that differ in one number give "tree of depth n", and that number at each tick."""
-    numbers = [_NUMBER.findall(label) for label in labels]
-    varying = [at for at, same in enumerate(zip(*numbers, strict=False)) if len(set(same)) > 1]
-    if len(varying) != 1 or len(set(map(len, numbers))) != 1:
-        places = [(float(at), str(at + 1)) for at in range(len(labels))]
-        return "candidates, in the order of the list", thinned(places)
     longest = max(labels, key=len)
-    start, end = list(_NUMBER.finditer(longest))[varying[0]].span()
-    ticks = [(float(at), found[varying[0]]) for at, found in enumerate(numbers)]
+    places = list(_NUMBER.finditer(longest))
+    found = enumerate(map(_NUMBER.findall, labels))
+    alike = {at: numbers for at, numbers in found if len(numbers) == len(places)}
+    varying = [
+        at for at, same in enumerate(zip(*alike.values(), strict=True)) if len(set(same)) > 1
+    ]
+    if len(varying) != 1:
+        positions = [(float(at), str(at + 1)) for at in range(len(labels))]
+        return "candidates, in the order of the list", thinned(positions)
+    start, end = places[varying[0]].span()
+    ticks = [(float(at), numbers[varying[0]]) for at, numbers in alike.items()]
     return f"{longest[:start]}n{longest[end:]}", thinned(ticks)
 
 
@@ -106,5 +111,7 @@ def _rows_needed(curve: LearningCurve) -> str:
     if curve.rows_needed is None:
         hope = "" if low is None else f" (at the very best, {low:,})"
         return f"no number of rows is likely to bring this model there{hope}."
+    if curve.measured and (high or math.inf) <= _ROUNDING * curve.measured[-1].rows:
+        return "the rows at hand are likely to be enough."
     span = "" if low is None else f" ({low:,} to {f'{high:,}' if high else 'never'})"
     return f"about {curve.rows_needed:,}{span}, estimated from the curve."

@@ -1,6 +1,7 @@
 """Where the error comes from, and what to do next."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from errscope.diagnosis.results import Advice, ClassLimit, Decomposition, Outlook, TrainingGaps
 from errscope.report.blocks import (
@@ -18,7 +19,7 @@ from errscope.report.blocks import (
     remarks,
     untitled,
 )
-from errscope.report.charts import Bar, Basis, Reference, Stack, goal_line
+from errscope.report.charts import Bar, Reference, Stack, goal_line
 from errscope.report.content.curves import curve_chart, ladder_chart, more_rows
 from errscope.report.content.experiments import disagreement_blocks
 from errscope.report.wording import SHARE, Unit, counted
@@ -33,11 +34,11 @@ _MEANINGS = {
 _VERDICTS = {
     "noise": "No other part is clearly worth working on.",
     "bias": "This kind of model is too simple.",
-    "optimization": "Training misses better models of this kind.",
-    "generalization": "The model learns accidents of its rows.",
+    "optimization": "Training misses better fits.",
+    "generalization": "The model learns its rows' quirks.",
 }
 _FITS = {
-    "underfits": "underfits: it errs well above the floor even on its training rows",
+    "underfits": "underfits: it errs above the floor even on its training rows",
     "overfits": "overfits: it does much better on its training rows than on new ones",
     "both": "both underfits and overfits",
     "fits": "neither underfits nor overfits by much",
@@ -54,24 +55,25 @@ def decomposition_view(found: Decomposition) -> View:
     opening = [Say(error, f"{found.label}:", "estimated")]
     if found.outlook:
         opening.insert(0, outlook(found.outlook, unit))
-    parts: list[Block] = [verdict(found), chart, *class_limit(found.limit, unit)]
     notes = remarks(found.notes)
     if noise := found.ranges.noise:
         references = [*references, floor_band(noise, unit)]
     ladders = [ladder_chart(one, unit, references) for one in found.ladders if len(one.steps) > 1]
+    advice = [Steps(steps_of(found, unit)), *idle_steps(steps_of(found, unit, helping=False))]
     sections = [
-        *untitled([*opening, *parts, *notes]),
-        Section("What to do next", all_steps(found.advice, unit)),
+        *untitled([*opening, verdict(found), chart, *telling_limit(found, unit), *notes]),
+        Section("What to do next", advice if found.advice else []),
         Section("Training and held-out error", details(found, unit)),
         Section("From simple to rich", [Gallery(ladders)] if ladders else []),
-        *further_sections(found, unit, references),
+        rows_section(found, unit, references),
+        disputes_section(found, unit),
     ]
-    screen = untitled([*opening, *parts], next_steps(found.advice, unit), notes)
-    columns = {
-        "part": [part.label for part in chart.parts],
-        "estimate": [part.value for part in chart.parts],
-        "low": [part.low for part in chart.parts],
-        "high": [part.high for part in chart.parts],
+    steps = Steps(steps_of(found, unit, brief=True))
+    screen = untitled([*opening, *causes_in_brief(found, unit), *notes], [steps])
+    ranges = [getattr(found.ranges, name) for name in found.parts]
+    columns = {"part": list(found.parts)} | {
+        end: [ranged and getattr(ranged, end) for ranged in ranges]
+        for end in ("estimate", "low", "high")
     }
     return View("Where the error comes from", sections, chart, columns, screen)
 
@@ -83,18 +85,31 @@ def outlook(found: Outlook, unit: Unit) -> Say:
 
 def verdict(found: Decomposition) -> Say:
     if found.verdict is None:
-        return Say("not measured, as time ran out.", "Verdict:", "not measured")
+        return Say(
+            "not measured, as the parts of the error are not known.", "Verdict:", "not measured"
+        )
     return Say(_VERDICTS[found.verdict], f"Verdict: {found.verdict}.")
 
 
+def causes_in_brief(found: Decomposition, unit: Unit) -> list[Block]:
+    say = verdict(found)
+    if found.verdict is None:
+        return [say, *telling_limit(found, unit)]
+    say = replace(say, text=f"{say.text} Estimated parts:")
+    return [say, parts_chart(found, unit, ()), *telling_limit(found, unit)]
+
+
 def parts_chart(found: Decomposition, unit: Unit, references: Sequence[Reference]) -> Stack:
+    measured = {name: value for name, value in found.parts.items() if value is not None}
+    rounded = unit.rounded_to_sum(list(measured.values()), found.error)
+    shown = dict(zip(measured, rounded, strict=True))
     parts = []
-    for name, value in found.parts.items():
-        ranged: Estimate | None = getattr(found.ranges, name)
-        figure = "not measured" if value is None else unit.gap(value)
-        low, high = (ranged.low, ranged.high) if ranged else (None, None)
-        figure = unit.ranged_gap(ranged) if ranged else figure
-        parts.append(Bar(name, value, figure, low, high, _MEANINGS[name], name == found.verdict))
+    for name in found.parts:
+        figure, ranged = "not measured", getattr(found.ranges, name)
+        if name in shown:
+            figure = unit.ranged_gap(replace(ranged, estimate=shown[name]), found.error)
+        note, marked = _MEANINGS[name], name == found.verdict
+        parts.append(Bar(name, shown.get(name), figure, note=note, marked=marked))
     total = Reference(f"{unit.name} {unit.level(found.error)}", found.error)
     return Stack(f"The parts of the {unit.name}", unit, "estimated", parts, [total, *references])
 
@@ -104,34 +119,38 @@ def floor_band(floor: Estimate, unit: Unit) -> Reference:
     return Reference(label, floor.low, floor.high, "floor")
 
 
-def class_limit(limit: ClassLimit, unit: Unit) -> list[Say]:
-    """Nothing, unless something was proved: a bound of zero says nothing."""
-    if not limit.bound:
-        return []
-    text = f"no {limit.label} on these columns gets below {unit.at_least(limit.bound)}."
-    if limit.rules_out_goal:
-        text += " No amount of data or tuning will bring one to the goal."
-    return [Say(text, f"Proved at {SHARE.given(limit.confidence)}:", "proved")]
+def telling_limit(found: Decomposition, unit: Unit) -> list[Say]:
+    """The proved limit of the class, unless it is too far below the error to mean much."""
+    limit = found.limit
+    is_telling = limit.bound and (limit.rules_out_goal or limit.bound >= found.error / 2)
+    return [_limit(limit, unit)] if is_telling else []
 
 
-def next_steps(
-    advice: Sequence[Advice], unit: Unit, how_to: Callable[[Advice], str] = lambda one: one.how
-) -> list[Block]:
-    """The few steps that help."""
-    if helpful := [one for one in advice if one.helps][:_MOST_STEPS]:
-        return [Say("", "Next:"), Steps([_step(one, unit, how_to(one)) for one in helpful])]
-    return [_nothing_helps(advice, unit)]
+def steps_of(
+    found: Decomposition,
+    unit: Unit,
+    how_to: Callable[[Advice], str] = lambda advice: advice.how,
+    *,
+    helping: bool = True,
+    brief: bool = False,
+) -> list[Step]:
+    """The advice that helps, or the rest. `brief` keeps what fits on a first screen."""
+    steps = []
+    for advice in found.advice:
+        if advice.helps == helping:
+            say = _reason(advice, found.ranges.noise, unit)
+            if advice.how_is != "sentence":
+                steps.append(Step(say, Code(how_to(advice), advice.how_is == "options")))
+            else:
+                steps.append(Step(say if brief else replace(say, text=f"{say.text} {advice.how}")))
+    if helping and not steps and found.advice:
+        steps.append(Step(Say("nothing that was tried clearly helps.", "keep this model:")))
+    return steps[:_MOST_STEPS] if brief else steps
 
 
-def all_steps(
-    advice: Sequence[Advice], unit: Unit, how_to: Callable[[Advice], str] = lambda one: one.how
-) -> list[Block]:
-    helpful = [_step(one, unit, how_to(one)) for one in advice if one.helps]
-    others = [_step(one, unit, how_to(one)) for one in advice if not one.helps]
-    blocks: list[Block] = [Steps(helpful) if helpful else _nothing_helps(advice, unit)]
-    if others:
-        blocks.append(Folded(f"{counted(len(others), 'step')} with no clear gain", [Steps(others)]))
-    return blocks
+def idle_steps(steps: Sequence[Step]) -> list[Block]:
+    title = f"{counted(len(steps), 'step')} with no clear gain"
+    return [Folded(title, [Steps(steps)])] if steps else []
 
 
 def details(found: Decomposition, unit: Unit) -> list[Block]:
@@ -141,44 +160,46 @@ def details(found: Decomposition, unit: Unit) -> list[Block]:
     if found.best_in_class:
         text = f"an estimated {unit.name} of {unit.ranged(found.best_in_class)}."
         blocks.append(Say(text, "The best model of this kind:", "estimated"))
-    if found.limit.withheld:
-        text = f"not proved, as {found.limit.withheld}."
-        blocks.append(Say(text, "A limit for this kind of model:", "not measured"))
+    if not telling_limit(found, unit):
+        blocks.append(_limit(found.limit, unit))
     if found.gaps:
         blocks.append(Folded("Seen from the training rows", _gaps(found.gaps, unit)))
     return blocks
 
 
-def further_sections(
-    found: Decomposition, unit: Unit, references: Sequence[Reference]
-) -> list[Section]:
-    sections = []
-    if found.curve:
-        blocks = [*more_rows(found.curve, unit), curve_chart(found.curve, unit, references)]
-        sections.append(Section("Would more rows help?", blocks))
-    disputes = [block for one in found.disagreements for block in disagreement_blocks(one, unit)]
-    return [*sections, Section("Where tied models differ", disputes)]
+def rows_section(found: Decomposition, unit: Unit, references: Sequence[Reference]) -> Section:
+    curve = found.curve
+    blocks = [*more_rows(curve, unit), curve_chart(curve, unit, references)] if curve else []
+    return Section("Would more rows help?", blocks)
 
 
-def _step(advice: Advice, unit: Unit, how: str) -> Step:
-    basis: Basis = "not measured"
-    text = "gain not measured"
+def disputes_section(found: Decomposition, unit: Unit) -> Section:
+    blocks: list[Block] = []
+    for disagreement in found.disagreements:
+        summary, *rest = disagreement_blocks(disagreement, unit)
+        blocks += [summary, Folded("Where they part, and what each prefers", rest)]
+    return Section("Where tied models differ", blocks)
+
+
+def _limit(limit: ClassLimit, unit: Unit) -> Say:
+    if not limit.bound:
+        text = f"not proved, as {limit.withheld}." if limit.withheld else "none above zero."
+        return Say(text, "A limit for this kind of model:", "not measured")
+    text = f"no {limit.label} on these columns gets below {unit.at_least(limit.bound)}."
+    if limit.rules_out_goal:
+        text += " No amount of data or tuning will bring one to the goal."
+    return Say(text, f"Proved at {SHARE.given(limit.confidence)}:", "proved")
+
+
+def _reason(advice: Advice, floor: Estimate | None, unit: Unit) -> Say:
+    lead, why = f"{advice.what}:", f"; {advice.why}" if advice.why else ""
     if advice.basis != "not measured":
         gain = unit.ranged_gap(Estimate(advice.gain, advice.low, advice.high))
-        basis, text = "estimated", f"estimated gain {gain}, {advice.basis}"
-    text += f"; {advice.why}." if advice.why else "."
-    if advice.how_is == "sentence":
-        return Step(Say(f"{text} {how}", f"{advice.what}:", basis))
-    return Step(Say(text, f"{advice.what}:", basis), Code(how, advice.how_is == "options"))
-
-
-def _nothing_helps(advice: Sequence[Advice], unit: Unit) -> Say:
-    text = "nothing that was tried clearly helps."
-    if measured := [one for one in advice if one.basis != "not measured" and one.gain > 0]:
-        best = max(measured, key=lambda one: one.gain)
-        gain = unit.ranged_gap(Estimate(best.gain, best.low, best.high))
-        text += f" The nearest is {best.what}, with an estimated gain of {gain}."
-    return Say(text, "Next:")
+        return Say(f"estimated gain {gain}, {advice.basis}{why}.", lead, "estimated")
+    text = "gain not measured"
+    if floor and advice.action == "new_features":
+        text += f", estimated {floor_band(floor, unit).label}"
+    return Say(f"{text}{why}.", lead, "not measured")
 
 
 def _gaps(gaps: TrainingGaps, unit: Unit) -> list[Block]:

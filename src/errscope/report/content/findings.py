@@ -1,7 +1,6 @@
 """A whole fit: its first screen, and the report."""
 
 import shlex
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,22 +11,24 @@ from errscope.report.blocks import (
     Folded,
     Say,
     Section,
+    Step,
+    Steps,
     Tile,
     Tiles,
     Tone,
-    TreeDrawing,
     View,
     remarks,
     untitled,
 )
-from errscope.report.charts import Reference, goal_line
-from errscope.report.content import diagnosis, floor, proofs, selection, tables
+from errscope.report.charts import goal_line
+from errscope.report.content import diagnosis, floor, proofs, selection, tables, tree
 from errscope.report.wording import SHARE, Unit, counted, listed, quoted
 from errscope.study.findings import Findings
 
-_MOST_NOTES = 3
+_MOST_NOTES = 2
 _MOST_COLUMNS = 300
 _COLUMNS_IN_VIEW = 25
+_FITS = {"underfits": "underfits", "overfits": "overfits", "both": "underfits and overfits"}
 _TEST_STATES = {"sealed": "unused", "open": "used, with looks left", "used up": "used up"}
 
 
@@ -48,72 +49,75 @@ def findings_view(found: Findings) -> View:
 
 def _first_screen(found: Findings, unit: Unit) -> list[Section]:
     choice, explained = found.selection, found.diagnosis
-    headline, test_set = _headline(found, unit), _test_set(found)
-    opening: list[Block] = [
-        replace(headline, text=f"{headline.text} {test_set}"),
+    headline = _headline(found, unit)
+    opening = [
+        replace(headline, text=f"{headline.text} {_test_set(found)}"),
+        *_warnings(found, unit),
         selection.chosen(choice),
         selection.baselines(choice),
         selection.class_line(choice),
-        *_warnings(found, unit),
+        *(diagnosis.causes_in_brief(explained, unit) if explained else []),
+        *selection.guarantees(choice),
     ]
-    causes: list[Block] = []
-    steps: list[Block] = []
-    if explained:
-        verdict = diagnosis.verdict(explained)
-        causes = [
-            replace(verdict, text=f"{verdict.text} Estimated parts:"),
-            diagnosis.parts_chart(explained, unit, ()),
-            *diagnosis.class_limit(explained.limit, unit),
-        ]
-        steps = diagnosis.next_steps(explained.advice, unit, found.how_to)
-    causes += selection.guarantees(choice)
-    closing = [*steps, *_proving(found, unit)]
-    notes = _notes(found)
-    shown = len(found.notes) + _MOST_NOTES if found.run else len(notes)
+    closing: list[Block] = [Steps(_steps(found, unit, brief=True))]
+    lesser = [*choice.notes, *found.table.notes, *(explained.notes if explained else ())]
+    shown = [*found.notes, *(lesser[:_MOST_NOTES] if found.run else lesser)]
     if found.run:
-        more = f" (with {counted(len(notes) - shown, 'more note')})" if len(notes) > shown else ""
+        left_out = len(lesser[_MOST_NOTES:])
+        more = f" (with {counted(left_out, 'more note')})" if left_out else ""
         closing.append(Say(f"{Path(found.run) / 'report.html'}{more}", "Report:"))
-    context = [*selection.ranking(choice), *tables.set_aside(found.table), *notes[:shown]]
-    return untitled(opening, causes, context, closing)
+    context = [*selection.ranking(choice), *tables.set_aside(found.table), *remarks(shown)]
+    return untitled(opening, context, closing)
 
 
 def _report(found: Findings, unit: Unit) -> list[Section]:
     choice, explained = found.selection, found.diagnosis
-    goal = goal_line(found.goal, unit)
-    references = goal
+    references = goal = goal_line(found.goal, unit)
     if found.floor:
         references = [*goal, diagnosis.floor_band(floor.floor_range(found.floor), unit)]
-    opening: list[Block] = [
-        _headline(found, unit),
-        diagnosis.verdict(explained) if explained else _NOT_DIAGNOSED,
-        _tiles(found, unit),
-        *_warnings(found, unit),
-        *(diagnosis.class_limit(explained.limit, unit) if explained else []),
-        *selection.guarantees(choice),
-    ]
-    steps = diagnosis.all_steps(explained.advice, unit, found.how_to) if explained else []
-    ladders = explained.ladders if explained else ()
-    fits = {step.label: step.fit for ladder in ladders for step in ladder.steps if step.fit}
-    fits = {label: fit for label, fit in fits.items() if fit in ("underfits", "overfits")}
-    certificates = [b for one in found.certificates for b in proofs.certificate_blocks(one)]
+    causes: list[Block] = []
+    idle: list[Step] = []
+    more_rows, disputes, fits = [], [], {}
+    if explained:
+        causes = [diagnosis.parts_chart(explained, unit, goal), *diagnosis.details(explained, unit)]
+        causes += remarks(explained.notes)
+        idle = diagnosis.steps_of(explained, unit, found.how_to, helping=False)
+        more_rows = [diagnosis.rows_section(explained, unit, references)]
+        disputes = [diagnosis.disputes_section(explained, unit)]
+        rungs = [step for ladder in explained.ladders for step in ladder.steps]
+        fits = {rung.label: _FITS.get(rung.fit or "", "") for rung in rungs}
+    steps = _steps(found, unit)
+    certificates = [block for one in found.certificates for block in proofs.certificate_blocks(one)]
     return [
-        Section("", opening),
-        Section("What to do next", [*steps, *_proving(found, unit)]),
-        Section("Where the error comes from", _causes(found, unit, goal)),
+        Section("", _opening(found, unit)),
+        Section("What to do next", [Steps(steps), *diagnosis.idle_steps(idle)] if steps else []),
+        Section("Where the error comes from", causes),
         selection.curves_section(choice, references),
-        *(diagnosis.further_sections(explained, unit, references)[:-1] if explained else []),
+        *more_rows,
         selection.candidates_section(choice, references, fits),
-        *(diagnosis.further_sections(explained, unit, references)[-1:] if explained else []),
-        Section("The tree", _tree(found)),
+        *disputes,
+        Section("The tree", tree.tree_blocks(found)),
         selection.classes_section(choice),
         Section("The noise floor", floor.floor_blocks(found.floor) if found.floor else []),
         Section("How the table was read", _reading(found)),
         Section("Certificate", certificates),
-        Section("Assumptions and origin", [*_assumptions(found), *_notes(found), _origin(found)]),
+        Section("Assumptions and origin", [_assumptions(found), _origin(found)]),
     ]
 
 
-_NOT_DIAGNOSED = Say("not measured, as a quick fit only chooses.", "Verdict:", "not measured")
+def _opening(found: Findings, unit: Unit) -> list[Block]:
+    choice, explained = found.selection, found.diagnosis
+    quick = Say("not measured, as a quick fit only chooses.", "Verdict:")
+    return [
+        _headline(found, unit),
+        diagnosis.verdict(explained) if explained else quick,
+        *_warnings(found, unit),
+        _tiles(found, unit),
+        *(diagnosis.telling_limit(explained, unit) if explained else []),
+        *selection.guarantees(choice),
+        selection.class_line(choice),
+        *remarks([*found.notes, *choice.notes]),
+    ]
 
 
 def _headline(found: Findings, unit: Unit) -> Say:
@@ -159,21 +163,20 @@ def _warnings(found: Findings, unit: Unit) -> list[Say]:
     return [Say(text, "Warning:", tone="warning") for text in texts]
 
 
-def _proving(found: Findings, unit: Unit) -> list[Block]:
-    if found.test_state == "used up" or not found.rows.test or found.certificates:
-        return []
-    say = Say(f"spend the test set once, to bound the true {unit.name}.", "Proof:")
-    if found.prospect:
-        say = proofs.prospect_of(found.prospect, unit)
-    if not (found.run and found.provenance.command):
-        return [say]
-    return [say, Code(shlex.join(["errscope", "prove", found.run]))]
-
-
-def _notes(found: Findings) -> list[Say]:
-    """Those that bear on the test set first, then those that bear on the figures."""
-    sources = (found, found.selection, found.table, found.diagnosis, found.floor)
-    return remarks(note for source in sources if source for note in source.notes)
+def _steps(found: Findings, unit: Unit, brief: bool = False) -> list[Step]:
+    """The proof comes first if it is likely to pass, and otherwise after the advice."""
+    explained, prospect = found.diagnosis, found.prospect
+    steps = diagnosis.steps_of(explained, unit, found.how_to, brief=brief) if explained else []
+    if found.test_state == "used up" or not found.rows.test:
+        return steps
+    say = Say(f"it spends the test set, and bounds the true {unit.name}.", "the proof:")
+    if prospect:
+        say = proofs.prospect_of(prospect, unit)
+    code = Code("study.prove(result.model)", shell=False)
+    if found.run and found.provenance.command:
+        code = Code(shlex.join(["errscope", "prove", found.run]))
+    is_first = prospect and prospect.chance >= proofs.GOOD_CHANCE
+    return [Step(say, code), *steps] if is_first else [*steps, Step(say, code)]
 
 
 def _tiles(found: Findings, unit: Unit) -> Tiles:
@@ -183,7 +186,7 @@ def _tiles(found: Findings, unit: Unit) -> Tiles:
         Tile(
             f"Chosen: {choice.chosen.label}",
             unit.level(choice.error),
-            f"{unit.name}, {span}",
+            f"{unit.name}; range {span}",
             "estimated",
         ),
         Tile(
@@ -195,10 +198,12 @@ def _tiles(found: Findings, unit: Unit) -> Tiles:
     ]
     if found.floor:
         span = f"{unit.span(found.floor.low, found.floor.high)}{unit.sign}"
-        note = f"for any model, {span}"
-        tiles.append(Tile("Noise floor", unit.level(found.floor.estimate), note, "estimated"))
+        note = f"range {span}"
+        tiles.append(
+            Tile("Noise floor, for any model", unit.level(found.floor.estimate), note, "estimated")
+        )
     else:
-        tiles.append(Tile("Noise floor", "–", "for any model", "not measured"))
+        tiles.append(Tile("Noise floor, for any model", "–", "", "not measured"))
     last = found.certificates[-1] if found.certificates else None
     if last and last.upper is not None:
         note = f"at {SHARE.given(last.confidence)}, on {counted(last.rows, 'test row')}"
@@ -206,24 +211,6 @@ def _tiles(found: Findings, unit: Unit) -> Tiles:
     else:
         tiles.append(Tile(f"Test {unit.name}", "–", _test_set(found), "not measured"))
     return Tiles(tiles)
-
-
-def _causes(found: Findings, unit: Unit, goal: Sequence[Reference]) -> list[Block]:
-    if not found.diagnosis:
-        return []
-    chart = diagnosis.parts_chart(found.diagnosis, unit, goal)
-    return [chart, *diagnosis.details(found.diagnosis, unit)]
-
-
-def _tree(found: Findings) -> list[Block]:
-    if not found.tree:
-        return []
-    leaves = found.tree[0].leaves
-    about = f"The chosen tree has {counted(leaves, 'leaf', 'leaves')}."
-    if any(node.test is None and node.leaves > 1 for node in found.tree):
-        about += f" Its top {max(node.depth for node in found.tree)} levels are drawn."
-    about += " Each box shows its training rows, and the share of them in the class that it names."
-    return [Say(about), TreeDrawing(found.tree, found.classes)]
 
 
 def _reading(found: Findings) -> list[Block]:
@@ -241,11 +228,12 @@ def _reading(found: Findings) -> list[Block]:
         tables.overview(found.table),
         Say(split, "Split:"),
         *tables.set_aside(found.table),
+        *remarks(found.table.notes),
         table,
     ]
 
 
-def _assumptions(found: Findings) -> list[Say]:
+def _assumptions(found: Findings) -> Say:
     seal = found.seal
     drawn = "Rows are independent draws, and new rows will be drawn in the same way."
     if seal.time:
@@ -259,7 +247,7 @@ def _assumptions(found: Findings) -> list[Say]:
             "draws, and new ones will be drawn in the same way."
         )
     unseen = "Only a certificate uses the test rows."
-    return [Say(" ".join([drawn, *seal.caveats, unseen]), "Assumed:")]
+    return Say(" ".join([drawn, *seal.caveats, unseen]), "Assumed:")
 
 
 def _origin(found: Findings) -> Facts:

@@ -17,11 +17,9 @@ _MOST_VALUES_DRAWN = 30
 
 def floor_view(floor: Floor) -> View:
     chart = _levels(floor)
-    opening = _opening(floor)
-    notes = remarks(floor.notes)
-    sections = untitled([*floor_blocks(floor), *notes])
     suspects = _suspects(floor, _MOST_SUSPECTS_SHOWN)
-    screen = untitled(opening, [chart], _brackets(floor), suspects, notes)
+    screen = untitled([_opening(floor), *remarks(floor.notes)], [chart], _brackets(floor), suspects)
+    sections = untitled(floor_blocks(floor))
     columns = {
         "name": [bar.label for bar in chart.bars],
         "error": [bar.value for bar in chart.bars],
@@ -36,7 +34,8 @@ def floor_range(floor: Floor) -> Estimate:
 
 
 def floor_blocks(floor: Floor) -> list[Block]:
-    blocks: list[Block] = [*_opening(floor), _levels(floor), *_brackets(floor)]
+    blocks: list[Block] = [_opening(floor), *remarks(floor.notes)]
+    blocks.append(Folded("The models behind it", [_levels(floor), *_brackets(floor)]))
     if suspects := _suspects(floor, len(floor.suspects)):
         blocks.append(Folded(f"{counted(len(floor.suspects), 'label')} worth checking", suspects))
     return blocks
@@ -76,19 +75,13 @@ def _exact(value: float, unit: Unit) -> str:
     return unit.given(float(f"{value:.6g}"))
 
 
-def _opening(floor: Floor) -> list[Say]:
+def _opening(floor: Floor) -> Say:
     unit = Unit.of(floor.loss)
-    return [
-        Say(
-            f"an estimated {unit.name} of {unit.ranged(floor_range(floor))}.",
-            "Noise floor:",
-            "estimated",
-        ),
-        Say(
-            "No model is likely to do better with these columns. Neither end is proved: a pattern "
-            f"that {counted(floor.rows, 'row')} cannot reveal looks like noise."
-        ),
-    ]
+    text = (
+        f"{unit.name} {unit.ranged(floor_range(floor))}, estimated from "
+        f"{counted(floor.rows, 'row')}. No model is likely to do better with these columns."
+    )
+    return Say(text, "Noise floor:", "estimated")
 
 
 def _levels(floor: Floor) -> Bars:
@@ -106,7 +99,11 @@ def _levels(floor: Floor) -> Bars:
     if floor.reached_with_half is not None:
         bars.append(bar("the same, with half the rows", floor.reached_with_half))
     members = sorted(floor.members, key=lambda member: member.error)
-    bars += [bar(one.label, one.error, f"weight {one.weight:.0%}") for one in members]
+    bars += [
+        bar(one.label, one.error, f"weight {one.weight:.0%}")
+        for one in members
+        if one.weight >= 0.005
+    ]
     bars.append(bar("one constant guess", floor.baseline))
     return Bars("Behind the floor", unit, "estimated", bars)
 

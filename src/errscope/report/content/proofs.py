@@ -1,6 +1,6 @@
 """Certificates, and what can be said before one."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from errscope.holdout.results import Certificate, Comparison, Outcome, Plan, Prospect
@@ -18,6 +18,8 @@ from errscope.report.blocks import (
 )
 from errscope.report.charts import Bar, Bars, goal_line
 from errscope.report.wording import ERROR, ROWS, SHARE, Unit, chance, counted, quoted
+
+GOOD_CHANCE = 0.8
 
 _TONES: dict[Outcome | None, Tone] = {"proved": "good", "inconclusive": "warning", "refuted": "bad"}
 _MOST_CLASSES_NAMED = 5
@@ -119,24 +121,23 @@ def plan_view(plan: Plan) -> View:
 def prospect_view(prospect: Prospect) -> View:
     bars = [Bar(counted(prospect.rows, "test row"), prospect.chance, chance(prospect.chance))]
     chart = Bars("The chance that the proof passes", Unit("chance"), "estimated", bars)
-    sections = untitled([prospect_of(prospect, Unit.of(prospect.loss))])
+    sections = untitled([replace(prospect_of(prospect, Unit.of(prospect.loss)), lead="The proof:")])
     return View("The chance of a proof", sections, chart, _row(prospect))
 
 
 def prospect_of(prospect: Prospect, unit: Unit) -> Say:
+    rows, goal = counted(prospect.rows, "test row"), unit.given(prospect.goal)
+    text = f"the estimated chance to pass is {chance(prospect.chance)}."
     if prospect.passing_error is None:
-        text = (
-            f"{counted(prospect.rows, 'test row')} cannot prove {unit.given(prospect.goal)}, "
-            "even without a mistake."
-        )
-    else:
-        text = (
-            f"the estimated chance to pass is {chance(prospect.chance)}; it needs "
-            f"{unit.at_least(prospect.passing_error)} or less on the test set."
-        )
+        text = f"{rows} are too few to prove {goal}, even without a mistake."
+    elif prospect.chance < GOOD_CHANCE:
+        needs = "no mistake"
+        if prospect.passing_error:
+            needs = f"{unit.at_least(prospect.passing_error)} or less"
+        text += f" It takes {needs} on {rows}, and spends them."
     if prospect.rows_needed and prospect.rows_needed > prospect.rows:
-        text += f" About {prospect.rows_needed:,} test rows would give a chance of 80%."
-    return Say(text, "Proof:", "estimated")
+        text += f" About {prospect.rows_needed:,} would give a chance of {GOOD_CHANCE:.0%}."
+    return Say(text, "the proof:", "estimated")
 
 
 def _upper(certificate: Certificate) -> str:

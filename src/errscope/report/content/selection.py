@@ -1,6 +1,7 @@
 """The choice of a model: the winner, its rivals, and the error on each class."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from errscope.diagnosis.results import Ladder, LadderStep
 from errscope.report.blocks import (
@@ -24,7 +25,7 @@ from errscope.selection.results import Candidate, ClassError, Selection
 _MOST_CLASSES_NAMED = 5
 _MOST_CLASSES_DRAWN = 100
 _MOST_CANDIDATES = 500
-_MOST_BOUNDS = 6
+_MOST_BOUNDS = 5
 
 
 def selection_view(selection: Selection) -> View:
@@ -77,7 +78,7 @@ def guarantees(selection: Selection) -> list[Say]:
 def ranking(selection: Selection) -> list[Block]:
     """A table that is small enough for a terminal, and what it leaves out."""
     table = _bound_table(selection) if selection.method == "srm" else _family_table(selection)
-    return [table, *_ties(selection), *_skipped(selection)]
+    return [table, *_ties(selection, 2), *_skipped(selection)]
 
 
 def class_line(selection: Selection) -> Say:
@@ -111,15 +112,17 @@ def candidates_section(
     blocks = [
         Say(method),
         _family_chart(selection, references),
-        *_ties(selection),
+        *_ties(selection, 6),
         *_skipped(selection),
-        Folded(title, [_candidate_table(selection, shown, "candidate", fits)]),
+        Folded(title, [_candidate_table(selection, shown, fits=fits)]),
     ]
     return Section("Candidates", blocks)
 
 
 def curves_section(selection: Selection, references: Sequence[Reference] = ()) -> Section:
-    charts = [_curve(selection, one, references) for one in _ladders(selection) if len(one) > 1]
+    winner = _winning_ladder(selection)
+    ladders = sorted(_ladders(selection), key=lambda ladder: ladder != winner)
+    charts = [_curve(selection, ladder, references) for ladder in ladders if len(ladder) > 1]
     if selection.method == "srm":
         title = "Structural risk minimization"
         about = (
@@ -185,7 +188,9 @@ def _is_chosen(selection: Selection, candidate: Candidate) -> bool:
 
 def _standing(selection: Selection, candidate: Candidate) -> str:
     if _is_chosen(selection, candidate):
-        return "chosen"
+        corrected = Unit.of(selection.loss).level(selection.error)
+        is_same = selection.method == "srm" or corrected == _score(selection, candidate)
+        return "chosen" if is_same else f"chosen; corrected {corrected}"
     return f"failed: {candidate.failure}" if candidate.failure else "tied" * candidate.tied
 
 
@@ -207,25 +212,32 @@ def _best_of_each(selection: Selection) -> list[Candidate]:
     def rank(candidate: Candidate) -> tuple[bool, float]:
         return not _is_chosen(selection, candidate), candidate.error or 0.0
 
-    best = sorted((min(ladder, key=rank) for ladder in _ladders(selection)), key=rank)
-    return [one for at, one in enumerate(best) if one.family != "majority" or at == 0]
+    best: dict[str, Candidate] = {}
+    for candidate in sorted((one for ladder in _ladders(selection) for one in ladder), key=rank):
+        if candidate.family != "majority" or not best:
+            best.setdefault(candidate.family, candidate)
+    return list(best.values())
 
 
 def _family_table(selection: Selection) -> Table:
-    return _candidate_table(selection, _best_of_each(selection), "best of each family")
+    return _candidate_table(selection, _best_of_each(selection), "best of each family (estimated)")
 
 
 def _bound_table(selection: Selection) -> Table:
     """The winner among its neighbors on the ladder, and the best of each other family."""
-    ladder = _winning_ladder(selection)
+    repeats = groupby(_winning_ladder(selection), lambda one: (one.training_error, one.bound))
+    ladder = [next(same) for _, same in repeats]  # a deeper class often keeps the same tree
     winner = next((at for at, one in enumerate(ladder) if _is_chosen(selection, one)), 0)
     start = max(0, min(winner - _MOST_BOUNDS // 2, len(ladder) - _MOST_BOUNDS))
     shown = ladder[start : start + _MOST_BOUNDS] + _best_of_each(selection)[1:]
-    return _candidate_table(selection, shown, "candidate")
+    return _candidate_table(selection, shown)
 
 
 def _candidate_table(
-    selection: Selection, shown: Sequence[Candidate], title: str, fits: Mapping[str, str] = {}
+    selection: Selection,
+    shown: Sequence[Candidate],
+    title: str = "candidate",
+    fits: Mapping[str, str] = {},
 ) -> Table:
     unit, by_bound = Unit.of(selection.loss), selection.method == "srm"
     rows = []
@@ -233,7 +245,7 @@ def _candidate_table(
         figures = [unit.level(one.penalty)] * by_bound + [_score(selection, one)]
         standing = ", ".join(filter(None, [_standing(selection, one), fits.get(one.label)]))
         rows.append((one.label, unit.level(one.training_error), *figures, standing))
-    heads = ("penalty", "proved bound") if by_bound else ("held-out estimate",)
+    heads = ("penalty", "proved bound") if by_bound else ("held out",)
     marked = next((at for at, one in enumerate(shown) if _is_chosen(selection, one)), None)
     return Table((title, "training", *heads, ""), f"<>{'>' * len(heads)}<", rows, marked)
 
@@ -263,18 +275,17 @@ def _family_chart(selection: Selection, references: Sequence[Reference]) -> Bars
     return Bars(title, unit, "proved" if by_bound else "estimated", bars, references)
 
 
-def _ties(selection: Selection) -> list[Say]:
-    if not (tied := selection.tied):
-        return []
-    named = tied[0].label if len(tied) == 1 else f"{len(tied):,} other candidates"
-    return [Say(f"the data cannot tell {named} from the chosen one.", "Tied:")]
+def _ties(selection: Selection, most: int) -> list[Say]:
+    """Candidates that a paired comparison cannot tell from the winner, simplest first."""
+    labels = [candidate.label for candidate in selection.tied]
+    return [Say(f"{listed(labels, most)}.", "Tied with it:")] if labels else []
 
 
 def _skipped(selection: Selection) -> list[Say]:
     by_reason: dict[str, list[str]] = {}
     for one in selection.skipped:
         by_reason.setdefault(one.reason, []).append(one.family)
-    each = [f"{listed(families)} ({reason})" for reason, families in by_reason.items()]
+    each = [f"{listed([*dict.fromkeys(names)])} ({reason})" for reason, names in by_reason.items()]
     return [Say(f"{'; '.join(each)}.", "Skipped:")] if each else []
 
 
