@@ -20,7 +20,7 @@ from errscope.models.tree.model import TreeModel
 from errscope.models.tree.structure import LEAF, find_leaves, flatten
 from errscope.tables.dataset import Dataset, Feature, Inputs
 
-# A deep proof may never end, so it first proves shares of the best tree's errors. The nearer it gets,
+# A deep proof may never end, so it first proves shares of the best errors. The nearer it gets,
 # the less work goes to improving the tree: each share stands beside that work's ratio to its own.
 _STAGES = ((0.3, 4.0), (0.55, 2.0), (0.75, 1.0))
 _LAST_RATIO = 0.08
