@@ -1,6 +1,7 @@
 """How many rows a claim needs."""
 
 import math
+from bisect import bisect_right
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,14 +19,7 @@ def allowed_errors(rows: int, goal: float, confidence: float = 0.95) -> int:
     """The most errors that still prove the goal on this many rows; -1 if even none is too many."""
     check_share("goal", goal)
     delta = math.exp(log_delta_of(confidence))
-    passing, failing = -1, rows
-    while failing - passing > 1:
-        middle = (passing + failing) // 2
-        if binomial_tail(middle, rows, goal) <= delta:
-            passing = middle
-        else:
-            failing = middle
-    return passing
+    return bisect_right(range(rows), delta, key=lambda e: float(binomial_tail(e, rows, goal))) - 1
 
 
 def pass_chance(rows: int, goal: float, error: ArrayLike, confidence: float = 0.95) -> Floats:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from errscope.arrays import Floats, Ints
 from errscope.bounds import binomial_lower, binomial_upper, kl_lower, kl_upper, running_bounds
@@ -18,7 +17,7 @@ class Evidence:
     """The error is `scale` times the average of some means of values between 0 and 1.
 
     There is one mean, or one for each class under the balanced loss. Each rests on `counts` rows or
-    groups. Leading axes of `means` and `counts`, if any, hold alternatives.
+    groups.
     """
 
     method: Method
@@ -32,11 +31,11 @@ class Evidence:
 
     @property
     def is_exact(self) -> bool:
-        return self.method == "binomial" and self.means.shape[-1] == 1
+        return self.method == "binomial" and len(self.means) == 1
 
-    def bounds(self, log_delta: ArrayLike) -> tuple[Floats, Floats]:
+    def bounds(self, log_delta: float) -> tuple[float, float]:
         """Lower and upper bounds. Each is wrong with chance exp(log_delta) at most."""
-        level = np.asarray(log_delta)[..., None] - np.log(self.means.shape[-1])
+        level = log_delta - np.log(len(self.means))
         counts = np.maximum(self.counts, 1)
         totals = np.round(self.means * counts, 6)
         match self.method:
@@ -51,12 +50,11 @@ class Evidence:
                 low, high = np.maximum(self.means - margin, 0), np.minimum(self.means + margin, 1)
         # A class without test rows could have any error.
         low, high = np.where(self.counts, low, 0), np.where(self.counts, high, 1)
-        return self.scale * low.mean(axis=-1), self.scale * high.mean(axis=-1)
+        return self.scale * float(low.mean()), self.scale * float(high.mean())
 
-    def supposing(self, error: ArrayLike) -> "Evidence":
+    def supposing(self, error: float) -> "Evidence":
         """The same rows, had they shown this error."""
-        means = np.asarray(error)[..., None] / self.scale + np.zeros_like(self.counts)
-        return replace(self, means=means.clip(0, 1))
+        return replace(self, means=np.full(len(self.counts), min(error / self.scale, 1.0)))
 
 
 def choose_method(loss: Loss, grouped: bool, timed: bool, sequential: bool = False) -> Method:

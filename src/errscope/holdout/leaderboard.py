@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
@@ -116,12 +117,12 @@ def _findings(
 ) -> list[str]:
     best = entries[0]
 
-    def percent(share: float) -> str:
-        return f"{share * 100:.3g}%"
+    def percent(bound: float, rounding: str = ROUND_CEILING) -> str:
+        return f"{Context(3, rounding).create_decimal(repr(bound)).scaleb(2):f}%"
 
     findings = [
         f"{best.name} errs on {best.errors:,} of {rows:,} rows. Tested once and alone, its true "
-        f"error lies between {percent(best.low)} and {percent(best.high)} (proved, with "
+        f"error lies between {percent(best.low, ROUND_FLOOR)} and {percent(best.high)} (proved, with "
         f"{confidence * 100:g}% confidence)."
     ]
     if len(entries) == 1:

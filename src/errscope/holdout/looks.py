@@ -85,6 +85,7 @@ def take_look(
             request=_request_digest(kind, test_hash, hashes, evidence),
             models=tuple(answers.predictions),
             model_hashes=hashes,
+            loss=answers.loss.kind,
             goal=claim.goal,
             confidence=claim.confidence,
             budget=Budget() if claim.sequential else record.budget,
@@ -179,6 +180,8 @@ def _next_look(
     if request.kind == "sequence" or any(look.final for look in earlier) or not one_count:
         raise UsedUpError(_used_up(request, earlier, overlaps))
     _refuse_other_confidence(request, first)
+    if first.budget.ladder and request.loss != first.loss:
+        raise InputError(f"This Ladder compares models by the {first.loss} loss; keep to that.")
     return replace(request, budget=first.budget, attempt=attempt)
 
 

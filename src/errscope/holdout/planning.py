@@ -1,6 +1,7 @@
 """Before a test set is spent: how many rows a claim needs, and how likely it is to pass."""
 
 import math
+from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,6 @@ from errscope.bounds import (
 )
 from errscope.bounds.binomial import binomial_tail
 from errscope.bounds.checks import check_count, log_delta_of
-from errscope.errors import InputError
 from errscope.holdout.evidence import Evidence, choose_method, counted_classes, scale_of
 from errscope.holdout.results import Plan, Prospect
 from errscope.holdout.terms import Budget, SealRecord
@@ -24,7 +24,9 @@ from errscope.results import Estimate
 
 POWER = 0.8
 _GROWTHS = 1.02 ** np.arange(-200, 900)
-_GRID = 4096
+_GRID = 1 << 16
+_EXACT_ROWS = 10**6  # beyond these, the exact search is slow and adds nothing
+_EXACT_LOG_DELTA = -20.0
 
 
 def plan(
@@ -54,7 +56,7 @@ def prospect(
 ) -> Prospect:
     """The chance that the proof passes. `error` and `labels` come from development rows."""
     if not record.units:
-        return Prospect(0.0, goal, None, 0, None)
+        return Prospect(0.0, goal, None, 0, None, loss.kind)
     counts = np.array([record.units], float)
     if loss.kind == "balanced":
         shares = np.bincount(labels, minlength=len(loss.costs))[counted_classes(loss)] / len(labels)
@@ -69,14 +71,14 @@ def prospect(
 
     passing = _passing_error(evidence, goal, log_delta)
     if passing is None:
-        return Prospect(0.0, goal, None, rows, needed)
+        return Prospect(0.0, goal, None, rows, needed, loss.kind)
     # The true error is uncertain too: its range is read as a normal 95% interval.
     quantiles = special.ndtri((np.arange(200) + 0.5) / 200)
     truths = (error.estimate + quantiles * (error.high - error.low) / 3.92) / evidence.scale
     size = round(len(counts) ** 2 / (1 / np.maximum(counts, 1)).sum())
     allowed = math.floor(passing / evidence.scale * size + 1e-6)
     chance = float(binomial_tail(allowed, size, truths.clip(0, 1)).mean())
-    return Prospect(chance, goal, passing, rows, needed)
+    return Prospect(chance, goal, passing, rows, needed, loss.kind)
 
 
 def look_log_delta(confidence: float, budget: Budget, scale: float) -> float:
@@ -91,29 +93,30 @@ def look_log_delta(confidence: float, budget: Budget, scale: float) -> float:
 def rows_to_settle(evidence: Evidence, goal: float, log_delta: float, rows: int) -> int | None:
     """The rows that prove or refute the goal with a chance of 80%, if the error is as measured."""
     hopeful = evidence.error < goal
-    if evidence.is_exact:
-        claim, truth = (goal, evidence.error) if hopeful else (1 - goal, 1 - evidence.error)
-        try:
-            return rows_needed(claim, truth, POWER, -math.expm1(log_delta))[0]
-        except InputError:  # the error is too close to the goal
-            return None
-    counts = np.maximum(evidence.counts, 1) * _GROWTHS[:, None]
     means = np.where(evidence.counts, evidence.means, evidence.error / evidence.scale)
-    luck = special.ndtri(POWER) * np.sqrt(means * (1 - means) / counts / len(means))
-    means = (means + (luck if hopeful else -luck)).clip(0, 1)
-    low, high = replace(evidence, means=means, counts=counts).bounds(log_delta)
-    settled = high <= goal if hopeful else low > goal
-    return math.ceil(rows * _GROWTHS[settled.argmax()]) if settled.any() else None
+
+    def settles(step: int) -> bool:
+        counts = np.maximum(evidence.counts, 1) * _GROWTHS[step]
+        luck = special.ndtri(POWER) * np.sqrt(means * (1 - means) / counts / len(means))
+        unlucky = (means + (luck if hopeful else -luck)).clip(0, 1)
+        low, high = replace(evidence, means=unlucky, counts=counts).bounds(log_delta)
+        return high <= goal if hopeful else low > goal
+
+    step = bisect_left(range(len(_GROWTHS)), True, key=settles)
+    if step == len(_GROWTHS):
+        return None
+    rough = math.ceil(rows * _GROWTHS[step])
+    if hopeful and evidence.is_exact and rough < _EXACT_ROWS and log_delta > _EXACT_LOG_DELTA:
+        return rows_needed(goal, evidence.error, POWER, -math.expm1(log_delta))[0]
+    return rough
 
 
 def _passing_error(evidence: Evidence, goal: float, log_delta: float) -> float | None:
-    if evidence.is_exact and goal < 1:
-        size = int(evidence.counts[0])
-        allowed = allowed_errors(size, goal, -math.expm1(log_delta))
-        return None if allowed < 0 else allowed / size
-    low, high = -1, _GRID
-    while high - low > 1:
-        middle = (low + high) // 2
-        passes = evidence.supposing(goal * middle / _GRID).bounds(log_delta)[1] <= goal
-        low, high = (middle, high) if passes else (low, middle)
-    return None if low < 0 else goal * low / _GRID
+    """The highest measured error that proves the goal."""
+    steps = int(evidence.counts[0]) if evidence.is_exact else _GRID
+
+    def fails(step: int) -> bool:
+        return evidence.supposing(evidence.scale * step / steps).bounds(log_delta)[1] > goal
+
+    passing = bisect_left(range(steps + 1), True, key=fails) - 1
+    return None if passing < 0 else evidence.scale * passing / steps

@@ -23,7 +23,7 @@ from errscope.tables.files import is_file, read_cells
 from errscope.tables.frames import as_series
 from errscope.tables.limits import MOST_CLASSES
 from errscope.tables.options import ReadOptions
-from errscope.tables.plain import read_costs
+from errscope.tables.plain import filled, read_costs
 from errscope.tables.spelling import match_spellings
 from errscope.tables.target import type_labels
 
@@ -202,23 +202,13 @@ def _read(
     return record, answers, cells.source
 
 
-def _filled(column: pl.Series, source: str) -> pl.Series:
-    # A row without a prediction is not left out, since the hard rows may be those that lack one.
-    if column.has_nulls():
-        raise InputError(
-            f"{source} has no {column.name!r} in {column.null_count():,} of {len(column):,} rows "
-            f"(first in row {column.is_null().arg_true()[0] + 1:,}); fill in every row."
-        )
-    return column
-
-
 def _hashed(cells: Cells, name: str) -> Array:
     column = cells.frame[name]
     is_large = column.dtype.is_integer() and (column.abs() >= 2**53).any()
     if is_large or not (column.dtype.is_numeric() or column.dtype.is_temporal()):
         column = column.cast(pl.String).str.strip_chars().str.to_lowercase()
         column = column.set((column == "").fill_null(False), None)
-    return hash_cells(_filled(column, cells.source))
+    return hash_cells(filled(column, cells.source))
 
 
 def _encode(
@@ -245,7 +235,8 @@ def _encode(
             )
         classes.extend(foreign)
         positions = {text: position for position, text in enumerate(classes)}
-        places = _filled(column.values, cells.source).cast(pl.Enum(found)).to_physical().to_numpy()
+        # A row without a prediction is not left out, since the hard rows may lack one.
+        places = filled(column.values, cells.source).cast(pl.Enum(found)).to_physical().to_numpy()
         encoded[name] = np.array([positions[text] for text in spelled], np.int32)[places]
     return classes, encoded.pop(label), encoded
 

@@ -144,7 +144,7 @@ def _in_full(viewing: Viewing, record: SealRecord, drift: Drift | None) -> list[
     certificates = []
     for position, (name, predictions) in enumerate(answers.predictions.items()):
         evidence = viewing.evidence[position]
-        lower, upper = map(float, evidence.bounds(log_delta_each))
+        lower, upper = evidence.bounds(log_delta_each)
         outcome, settling, notes = None, None, _notes(viewing, record)
         if look.goal is not None:
             outcome = _outcome(upper <= look.goal or position in stepped, lower > look.goal)

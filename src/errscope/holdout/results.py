@@ -107,6 +107,7 @@ class Prospect(Result):
     passing_error: float | None  # the highest test error that passes; None if even 0 fails
     rows: int
     rows_needed: int | None  # for a chance of 80% at the estimated error; None if none suffice
+    loss: LossKind
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,7 @@ class Look:
     request: str  # a hash of the models, the rows, the loss and the method
     models: tuple[str, ...]
     model_hashes: tuple[str, ...]
+    loss: LossKind
     goal: float | None
     confidence: float
     budget: Budget
