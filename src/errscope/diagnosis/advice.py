@@ -72,7 +72,9 @@ class Adviser:
         # Where one recipe stands for a whole ladder, it gets the best rung and goes by that.
         by_recipe: dict[str, list[Scored]] = {}
         for other in dict.fromkeys([*all_scored(self.evaluator), minimizer or self.model]):
-            if how := self._how(other):
+            # Asked for by name, the ensemble has more members than one that a default fit chose.
+            is_chosen_ensemble = other == self.model and other.family.name == "ensemble"
+            if (how := self._how(other)) and not is_chosen_ensemble:
                 by_recipe.setdefault(how[0], []).append(other)
         for rungs in sorted(by_recipe.values(), key=lambda some: simplicity_rank(some[0].family)):
             best = min(rungs, key=lambda scored: scored.error)

@@ -1,6 +1,7 @@
 """What is known about the class that a model was picked from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 from errscope.diagnosis.scored import Scored
@@ -19,13 +20,15 @@ class HypothesisClass:
     """
 
     label: str
-    kind: Literal["trees", "linear", "neighbors", "other"] = "other"
+    kind: Literal["trees", "linear", "other"] = "other"
     depth: int | None = None
     minimizer: tuple[Family, Rung] | None = None
     share: float = 1 / 8
     unprovable: str | None = None
     is_minimizer: bool = False  # the model is known to have the least training loss
     fits_anything: bool = False  # the class comes as near as one likes to any rule
+    # For a vote of neighbors: the model whose neighborhoods are smaller by this factor.
+    narrowed: Callable[[float], tuple[Family, Rung]] | None = None
 
     def holds(self, other: Scored) -> bool:
         """Whether a model of our own families is a member."""
@@ -50,8 +53,17 @@ def class_of(problem: Problem, family: Family, rung: Rung, seconds: float) -> Hy
         from errscope.diagnosis.recognition import class_of_estimator
 
         return class_of_estimator(problem, family, rung, seconds)
-    known = HypothesisClass(rung.label, minimizer=family.minimizer(problem, rung))
-    return replace(known, kind="neighbors") if family.name == "knn" else known
+    if family.name == "knn":
+
+        def narrowed(factor: float) -> tuple[Family, Rung]:
+            return family, Rung(rung.label, {"k": fewer_neighbors(rung.params["k"], factor)})
+
+        return HypothesisClass(rung.label, narrowed=narrowed)
+    return HypothesisClass(rung.label, minimizer=family.minimizer(problem, rung))
+
+
+def fewer_neighbors(count: int, factor: float) -> int:
+    return max(round(count / factor), 1)
 
 
 def trees(problem: Problem, depth: int | None, seconds: float) -> HypothesisClass:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from errscope.arrays import Floats
+from errscope.diagnosis.classes import HypothesisClass
 from errscope.diagnosis.results import CurvePoint, LearningCurve
-from errscope.diagnosis.scored import Pairing, Scored, losses_of
+from errscope.diagnosis.scored import Pairing, Scored, losses_of, score
 from errscope.models.family import Fold
 from errscope.results import Estimate
 from errscope.selection.evaluation import Evaluator, HeldOut, Trial
@@ -48,6 +49,7 @@ class _Futures(NamedTuple):
 def learning_curve_of(
     evaluator: Evaluator,
     model: Scored,
+    known: HypothesisClass,
     error: Estimate,
     lowest: float,
     goal: float | None,
@@ -92,21 +94,54 @@ def learning_curve_of(
         point = Estimate(level, max(level - margin, 0.0), level + margin)
         measured.insert(0, CurvePoint(round(size), point, scored.training_error))
     now = len(problem.data)
-    extrapolated = [CurvePoint(k * now, ahead(futures.change(k * now / trained))) for k in _AHEAD]
-    needed = [None] * 3 if goal is None else _rows_needed(futures, error.estimate - goal, trained)
+    changes = {times: futures.change(times * now / trained) for times in (1, *_AHEAD)}
+    for times, seen in _by_narrowing(evaluator, model, known, now / trained).items():
+        draws = np.random.default_rng(0).normal(
+            seen.estimate, (seen.high - seen.low) / 3.92, _DRAWS
+        )
+        for later in (one for one in changes if one >= times):
+            changes[later] = np.minimum(changes[later], draws)
+    extrapolated = [CurvePoint(times * now, ahead(changes[times])) for times in _AHEAD]
+    needed: list[int | None] = [None] * 3
+    if goal is not None:
+        needed = _rows_needed(futures, error.estimate - goal, trained)
+    if goal is not None and (met := [p.rows for p in extrapolated if p.error.high <= goal]):
+        needed = [min(rows or met[0], met[0]) for rows in needed]
     return LearningCurve(
         model.rung.label,
         tuple(measured),
         tuple(extrapolated),
         extrapolated[0].error,
-        futures.summary(futures.change(now / trained) - futures.change(2 * now / trained)),
-        ahead(-futures.remaining),
+        futures.summary(changes[1] - changes[2]),
+        ahead(np.minimum(-futures.remaining, changes[_AHEAD[-1]])),
         goal,
         rows_needed=needed[0],
         rows_needed_low=needed[1],
         rows_needed_high=needed[2],
         loss=problem.loss.kind,
     )
+
+
+def _by_narrowing(
+    evaluator: Evaluator, model: Scored, known: HypothesisClass, scale: float
+) -> dict[int, Estimate]:
+    """More rows shrink a vote's neighborhoods, as fewer neighbors would. That can be tried.
+
+    Gives the change in error for each multiple of the rows at which narrowing clearly helps.
+    """
+    found: dict[int, Estimate] = {}
+    if known.narrowed is None:
+        return found
+    pairing = Pairing(evaluator.problem.data, model.held_out.rows)
+    for times in (2, 1, *_AHEAD[1:]):
+        narrow = score(evaluator, *known.narrowed(times * scale), "Trying fewer neighbors")
+        if isinstance(narrow, Scored):
+            change = pairing.mean(losses_of(evaluator, narrow) - losses_of(evaluator, model))
+            if change.high < 0:
+                found[times] = change
+        if not found:
+            break
+    return found
 
 
 def _mean_rows(folds: Sequence[Fold]) -> float:
@@ -135,7 +170,7 @@ def _training_luck(excesses: Sequence[Floats], folds: Sequence[Fold]) -> Floats:
     """Which rows a model trained on matters too, and shows only between the folds."""
     ends = np.cumsum([len(fold.held_out) for fold in folds])[:-1]
     by_fold = np.array([[part.mean() for part in np.split(excess, ends)] for excess in excesses])
-    return np.diag(by_fold.var(axis=1) / max(len(folds) - 1, 1)) / 2
+    return np.asarray(np.diag(by_fold.var(axis=1) / max(len(folds) - 1, 1) / 2))
 
 
 def _weigh(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from errscope.diagnosis.classes import class_of
 from errscope.diagnosis.curve import learning_curve_of
 from errscope.diagnosis.diagnose import diagnose
 from errscope.diagnosis.floor.estimate import estimate_floor
@@ -113,7 +114,8 @@ def learning_curve(
         model = score(choice.evaluator, choice.family, choice.rung, "Scoring the model")
         assert isinstance(model, Scored)  # the choice scored it
         error = choice.selection.estimate
-        curve = learning_curve_of(choice.evaluator, model, error, floor, goal, seconds=1e9)
+        known = class_of(problem, choice.family, choice.rung, seconds=0)
+        curve = learning_curve_of(choice.evaluator, model, known, error, floor, goal, seconds=1e9)
     if curve is None:
         raise InputError("The model cannot be fitted on half of these rows; give more rows.")
     return curve
@@ -132,7 +134,7 @@ def _choose(problem: Problem, estimator: Any, cv: Any, executor: Executor) -> Ch
     # Its class is the depth that it picks, which the family of trees picks too.
     if type(estimator) is TreeClassifierCV and estimator.max_depth and not estimator.class_weight:
         estimator = TreeFamily(estimator.max_depth)
-    return choose(problem, [as_family(estimator)], folds=cv, executor=executor)
+    return choose(problem, [estimator], folds=cv, executor=executor)
 
 
 def _check(goal: Any, confidence: Any, costs: Any) -> None:

@@ -79,11 +79,11 @@ def diagnose(
         best = replace(best, low=min(max(best.low, limit.bound or 0.0), best.estimate))
 
     lowest = max(floor.low if floor else 0.0, limit.bound or 0.0)
-    curve = learning_curve_of(evaluator, scored, error, lowest, goal, 10 * seconds + 0.2)
+    curve = learning_curve_of(evaluator, scored, known, error, lowest, goal, 10 * seconds + 0.2)
     if curve is None:
         notes.append("The learning curve was not measured, for want of rows or of time.")
     adviser = Adviser(evaluator, pairing, scored, training_error, known, how)
-    noise = ranges.noise and ranges.noise.estimate
+    noise = ranges.noise.estimate if ranges.noise else None
     return replace(
         Decomposition.of(rung.label, ranges, verdict, best, limit, problem.loss.kind),
         gaps=_gaps(evaluator, error, training_error, minimizer, best, confidence),
@@ -92,7 +92,7 @@ def diagnose(
         curve=curve,
         outlook=None if goal is None else outlook_of(problem, goal, error, floor, limit),
         class_errors=tuple(
-            ClassError(one.label, one.rows, one.error and one.error.estimate)
+            ClassError(one.label, one.rows, one.error.estimate if one.error else None)
             for one in class_errors(problem.data, scored.held_out, scored.position)
         ),
         ladders=ladders_of(evaluator, scored, noise),
@@ -181,7 +181,7 @@ def _evidence(
 
     losses = losses_of(evaluator, stand_in)
     strongest = min((model, *all_scored(evaluator)), key=lambda scored: scored.error)
-    optimization = minimizer and pairing.mean(losses_of(evaluator, model) - losses)
+    optimization = pairing.mean(losses_of(evaluator, model) - losses) if minimizer else None
     margin = pairing.margin(losses - losses_of(evaluator, strongest))
     # Where the model is itself the strongest, the floor is still a separate estimate.
     least_margin = (max(error.estimate - floor.estimate, 0.0) / rows) ** 0.5

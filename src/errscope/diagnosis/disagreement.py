@@ -63,10 +63,10 @@ def _between(problem: Problem, pairing: Pairing, first: Scored, second: Scored) 
 
     regions, telling, disputed = [], [], np.flatnonzero(differ)
     shown = disputed
-    for rule, columns, share, places in _regions(data, rows, differ):
+    for rule, columns, extent, places in _regions(data, rows, differ):
         inside = places[differ[places]]
         preferred = (next(iter(answers(scored, inside))) for scored in (first, second))
-        regions.append(Region(rule, share, len(inside) / len(places), *preferred))
+        regions.append(Region(rule, extent, len(inside) / len(places), *preferred))
         telling += columns
         shown = inside if len(regions) == 1 else shown
 

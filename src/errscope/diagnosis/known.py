@@ -126,7 +126,7 @@ def _best_members(
 ) -> list[Floats]:
     if known.fits_anything:
         return [np.zeros((1, _POINTS))]
-    if known.kind == "neighbors":
+    if known.narrowed is not None:
         # What is left when the luck of the sample is voted away is the blur of the neighborhoods.
         samples = [world.noiseless(rows, weighed=False) for _ in range(_VOTERS)]
         answers = world.train(family, rung, samples).predictions.reshape(_VOTERS, _POINTS)

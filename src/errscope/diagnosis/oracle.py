@@ -1,4 +1,4 @@
-"""Oracle experiments: what would be gained if a stage were perfect, or if some columns were known."""
+"""Oracle experiments: the gain if a stage were perfect, or if some columns were known."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -39,7 +39,7 @@ def oracle_experiment(
     """Replace stages of a working pipeline by their truth, and see how far the error falls.
 
     `stages` maps names to stages in order, or is a fitted scikit-learn pipeline. A stage is a
-    function or a fitted transformer or classifier. It gets the output of the stage before it, unless
+    function or a fitted transformer or classifier. It gets the previous stage's output, unless
     its parameters are named after `X` or earlier stages. The last stage gives the labels.
 
     `truths` maps some names to the right output on these rows, or to a function that is a perfect

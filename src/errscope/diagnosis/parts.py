@@ -69,8 +69,14 @@ def split_error(evidence: Evidence) -> tuple[Ranges, Estimate]:
             for move in (-math.hypot(evidence.floor_margin, beneath), evidence.floor_margin)
         ],
     ]
-    bias = _varied(member - noise, [[a - n for n, a in move] for move in moves])
-    generalization = _varied(minimizer - member, [[minimizer - a for _, a in m] for m in moves])
+    # Clipping hides the doubts above, but a sample cannot resolve a part more finely than this.
+    grain = (error.high - error.low) / 6
+
+    def part(value: float, moved: list[list[float]]) -> Estimate:
+        return _varied(value, [*moved, [value - grain, value + grain]])
+
+    bias = part(member - noise, [[a - n for n, a in move] for move in moves])
+    generalization = part(minimizer - member, [[minimizer - a for _, a in move] for move in moves])
     members = _varied(
         member,
         [

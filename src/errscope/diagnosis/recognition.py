@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn import linear_model, preprocessing
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
@@ -15,7 +17,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from errscope.arrays import Ints
-from errscope.diagnosis.classes import HypothesisClass, linear_rules, trees
+from errscope.diagnosis.classes import HypothesisClass, fewer_neighbors, linear_rules, trees
 from errscope.models.family import Family, Fold, Model, Problem, Rung, Scores
 from errscope.models.intervals.estimator import IntervalClassifier
 from errscope.models.intervals.family import IntervalFamily, interval_rung
@@ -43,7 +45,7 @@ _SCALERS = (
     preprocessing.StandardScaler,
 )
 # With any other value these forbid some trees of the depth.
-_NO_RESTRAINT = {
+_NO_RESTRAINT: dict[str, Any] = {
     "max_leaf_nodes": None,
     "min_samples_split": 2,
     "min_samples_leaf": 1,
@@ -61,6 +63,8 @@ def class_of_estimator(
     assert isinstance(family, UserFamily)
     estimator = family.estimator_at(rung)
     steps, last = _split(estimator)
+    if type(last) is KNeighborsClassifier:
+        return HypothesisClass(rung.label, narrowed=partial(_narrowed, estimator, family.prepared))
     known = _class_of_last_step(problem, last, seconds) or HypothesisClass(rung.label)
     if all(map(_only_rescales, steps)):
         return known
@@ -75,6 +79,14 @@ def class_of_estimator(
     return HypothesisClass(
         rung.label, minimizer=minimizer, unprovable=reason, is_minimizer=known.is_minimizer
     )
+
+
+def _narrowed(estimator: Any, prepared: bool, factor: float) -> tuple[Family, Rung]:
+    copy = clone(estimator)
+    last = _split(copy)[1]
+    last.set_params(n_neighbors=fewer_neighbors(last.n_neighbors, factor))
+    family = UserFamily.of(copy, prepared=prepared)
+    return family, family.points[0]
 
 
 def _split(estimator: Any) -> tuple[list[Any], Any]:
@@ -105,8 +117,6 @@ def _class_of_last_step(problem: Problem, last: Any, seconds: float) -> Hypothes
         rung = interval_rung(last.max_intervals)
         minimizer = IntervalFamily(last.max_intervals, insides=(1,)), rung
         return HypothesisClass(rung.label, minimizer=minimizer, is_minimizer=True)
-    if kind is KNeighborsClassifier:
-        return HypothesisClass("vote of neighbors", "neighbors")
     return None
 
 
@@ -146,7 +156,7 @@ class AfterSteps(Family):
         fitted: Any = self.pipeline.fit(problem, self.point, fold.train)
         rows = np.concatenate(fold)
         data = problem.data.take(rows)
-        columns = data.inputs.values if data.inputs.original is None else data.inputs.original
+        columns: Any = data.inputs.values if data.inputs.original is None else data.inputs.original
         for step in _split(fitted.estimator)[0]:
             columns = columns if step in (None, "passthrough") else step.transform(columns)
         if sparse.issparse(columns):

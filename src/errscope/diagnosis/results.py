@@ -232,7 +232,7 @@ class Decomposition(Result):
         loss: LossKind,
     ) -> Self:
         parts = ranges.noise, ranges.bias, ranges.optimization, ranges.generalization
-        noise, bias, optimization, generalization = (part and part.estimate for part in parts)
+        noise, bias, optimization, generalization = (p.estimate if p else None for p in parts)
         figures = ranges.error.estimate, noise, bias, optimization, generalization
         return cls(label, *figures, verdict, ranges, best_in_class, limit, loss=loss)
 

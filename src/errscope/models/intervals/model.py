@@ -48,7 +48,7 @@ class IntervalModel(Model):
         counts = saved.array("counts", np.float64, cuts.size + 2, 2)
         if not (
             isinstance(feature, int)
-            and (cuts.ndim, cuts.dtype) == (1, np.float64)
+            and cuts.dtype == np.float64
             and np.array_equal(cuts, np.unique(cuts))
             and np.isin(decisions, (0, 1)).all()
         ):

@@ -42,7 +42,7 @@ class ConflictSearch:
             given_up = self._resolve(seconds_left())
 
     def _wrong(self, rule: Floats) -> Bools:
-        return self._signed @ rule <= 0
+        return np.asarray(self._signed @ rule <= 0)
 
     def _is_proved(self) -> bool:
         return bool(self._costs @ self._wrong(self.rule) <= self.least_cost * (1 + 1e-9))

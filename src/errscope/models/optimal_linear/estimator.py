@@ -15,7 +15,7 @@ from errscope.models.optimal_linear.model import HyperplaneModel
 from errscope.models.optimal_linear.search import Effort, search
 from errscope.models.preparation import IS_MISSING, NUMBER
 from errscope.models.two_classes import as_count, check_two_classes
-from errscope.tables.dataset import Dataset
+from errscope.tables.dataset import Dataset, Feature
 
 _UNTIMED = Effort(restarts=4, programs=60)
 
@@ -51,7 +51,7 @@ class OptimalLinearClassifier(Estimator):
         self.lower_bound_ = self.train_errors_ if self.is_optimal_ else as_count(least)
         self.coef_, self.intercept_ = model.rule[None, :-1], model.rule[-1:]
         sources, roles = model.preparation.sources, model.preparation.roles
-        self.terms_ = list(map(self._term, sources, roles))
+        self.terms_ = list(map(_term, (data.inputs.features[at] for at in sources), roles))
         return model
 
     def decision_function(self, X: Any) -> Floats:
@@ -71,18 +71,18 @@ class OptimalLinearClassifier(Estimator):
             raise InputError(f"time_limit is {limit!r}; give seconds above zero, or None.")
         return Effort(restarts=16, programs=math.inf, deadline=time.monotonic() + limit)
 
-    def _term(self, source: int, role: int) -> str:
-        feature = self.features_[source]
-        if role == NUMBER:
-            return feature.name
-        if role == IS_MISSING:
-            return f"{feature.name} is missing"
-        return f"{feature.name} = {(feature.levels or ())[role]}"
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _term(feature: Feature, role: int) -> str:
+    if role == NUMBER:
+        return feature.name
+    if role == IS_MISSING:
+        return f"{feature.name} is missing"
+    return f"{feature.name} = {(feature.levels or ())[role]}"
 
 
 def _distinct_rows(data: Dataset, weights: Floats | None) -> tuple[Ints, Floats]:

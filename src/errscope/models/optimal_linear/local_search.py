@@ -29,7 +29,7 @@ def improve(points: Floats, gains: Floats, start: Floats, random: np.random.Gene
     scouts = random.permutation(len(gains))[:_SCOUTING_ROWS]
     axes = np.eye(len(start))[np.argsort(-np.abs(start[:-1]), kind="stable")[:_AXIS_STARTS]]
     starts = [
-        [from_start],
+        from_start[None],
         np.linalg.solve(basis, (axes * np.sign(start)).T).T,
         random.normal(size=(_RANDOM_STARTS, len(start))),
     ]

@@ -61,7 +61,7 @@ def search(problem: Problem, rows: Ints, effort: Effort, weights: Floats | None 
 
     model = HyperplaneModel(preparation, rule, np.zeros((2, 2)))
     sides = model.margins(values) > 0
-    counts = np.bincount(2 * sides + labels, weights, 4).reshape(2, 2)
+    counts = np.bincount(2 * sides + labels, weights, 4).reshape(2, 2).astype(float)
     loss = float((counts * costs.T).sum())
     least = float(weights @ costs[labels, 0]) - ceiling if is_whole else 0.0
     return Found(replace(model, counts=counts), loss, min(max(least, 0.0), loss))
@@ -146,7 +146,7 @@ def _snap(column: Floats) -> Floats:
     """Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, become one."""
     distinct, positions = np.unique(column, return_inverse=True)
     is_new = np.r_[True, distinct[1:] - ROUNDING * np.abs(distinct[1:]) > distinct[:-1]]
-    return distinct[is_new][is_new.cumsum() - 1][positions]
+    return np.asarray(distinct[is_new][is_new.cumsum() - 1][positions])
 
 
 def _merge(points: Floats, gains: Floats) -> tuple[Floats, Floats]:
