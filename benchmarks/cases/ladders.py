@@ -28,7 +28,6 @@ from errscope.selection.splits import make_folds
 from errscope.tables.encoder import prepare
 
 _TABLES = ("raisin", "segment", "rice", "wilt", "magic")
-_AGREEMENT = 0.01
 
 
 def _neighbors(problem: Problem) -> tuple[Any, str]:
@@ -64,7 +63,10 @@ def _compare(bench: Bench, family: Family, peer: Callable[[Problem], tuple[Any, 
         theirs, _ = timed(partial(search.fit, X, y))
         errors = np.array([candidate.error for candidate in chosen.candidates])
         gap = np.abs(errors - 1 + search.cv_results_["mean_test_score"]).mean()
-        bench.check(gap < _AGREEMENT, f"{family.name} on {name}: errors differ by {gap:.3f}")
+        # Bins, ties and stopping rules differ, so the two agree to a standard error, not exactly.
+        bench.check(
+            gap < 0.5 / len(y) ** 0.5, f"{family.name} on {name}: errors differ by {gap:.3f}"
+        )
         ratios.append(theirs / ours)
         show(name, chosen.best_score, 1 - float(search.best_score_), ours, theirs, ratios[-1])
     if ratios:

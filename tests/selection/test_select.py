@@ -5,6 +5,7 @@ import time
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
@@ -67,7 +68,7 @@ def test_the_default_tries_what_suits_and_says_what_does_not():
 def test_every_method_gives_plain_data_and_ordinary_folds(method):
     problem = problem_of(*mixed_table(60))
     choice = choose(problem, ["tree", "linear"], method=method, max_depth=3)
-    assert len(choice.selection.candidates) == 9
+    assert len(choice.selection.candidates) == 12
     assert len(choice.evaluator.folds) == 5
     assert msgspec.json.decode(msgspec.json.encode(choice.selection), type=Selection) == (
         choice.selection
@@ -252,6 +253,21 @@ def test_one_loss_governs_fitting_and_choosing(candidate, loss):
     assert weighted.model.predict([[1.5]]) == 1 != plain.model.predict([[1.5]])
     weights = [0.5, 0.5] if "loss" in loss else [1 - y.mean(), 9 * y.mean()]
     assert weighted.best_score == pytest.approx(np.dot(weights, [common, rare]))
+
+
+def test_costs_mean_the_same_in_every_form():
+    frame = pd.DataFrame([[0, 4], [1, 0]], index=["yes", "no"], columns=["yes", "no"])
+    forms = [[[0, 1], [4, 0]], {("yes", "no"): 4}, frame]
+    first, *others = (es.select("tree", *numeric_table(), costs=costs) for costs in forms)
+    assert others == [first, first]
+
+
+@pytest.mark.parametrize("method", ["cv", "validation"])
+def test_an_ensemble_can_be_asked_for_alone(method):
+    result = es.select("ensemble", *numeric_table(), method, cv=2)
+    assert [candidate.family for candidate in result.candidates] == ["ensemble"]
+    assert result.error < result.baseline.error
+    assert not result.guarantees
 
 
 def test_the_cost_of_leave_one_out_is_announced_only_for_refits(caplog):

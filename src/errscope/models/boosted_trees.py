@@ -12,7 +12,7 @@ import numpy as np
 
 from errscope.arrays import Array, Floats, Ints
 from errscope.models.family import SavedModel
-from errscope.models.tree.model import _is_whole as is_whole
+from errscope.models.tree.model import is_whole
 from errscope.models.tree.structure import LEAF, Tree, find_leaves
 
 

@@ -33,7 +33,7 @@ class LinearModel(ProbabilityModel):
         if self.loss.kind != "zero-one":
             return super().predict(inputs)
         logits = self._logits(inputs)  # exact where probabilities would round to a tie
-        return (logits[0] > 0).astype(np.intp) if len(logits) == 1 else logits.argmax(axis=0)
+        return np.asarray(logits[0] > 0 if len(logits) == 1 else logits.argmax(axis=0), np.intp)
 
     def predict_proba(self, inputs: Inputs) -> Floats:
         return probabilities_of(self._logits(inputs))
@@ -59,7 +59,7 @@ class LinearFamily(Family):
 
     name: ClassVar[str] = "linear"
 
-    strengths: tuple[float, ...] = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)
+    strengths: tuple[float, ...] = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0, 100.0)
 
     def rungs(self, problem: Problem) -> Sequence[Rung]:
         return [Rung(f"linear rule with C = {c:g}", {"C": c}) for c in sorted(self.strengths)]
@@ -92,7 +92,7 @@ class LinearFamily(Family):
     def seconds(self, problem: Problem, training_rows: int) -> float:
         width = min(int(np.clip(problem.data.inputs.level_counts, 1, 100).sum()), 1000)
         class_count = len(problem.data.classes)
-        per_row = 1e-8 * (width + 10) * (1 if class_count == 2 else 2 + class_count / 2)
+        per_row = 5e-9 * (width + 10) * (1 if class_count == 2 else 2 + class_count / 2)
         return len(self.strengths) * (1e-3 + training_rows * per_row + 1e-10 * width**3)
 
     def bounded(self, problem: Problem, delta: float) -> Sequence[Bounded] | None:

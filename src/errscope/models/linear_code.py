@@ -43,7 +43,7 @@ def roundings(weights: Floats, column_means: Floats) -> Iterator[tuple[Floats, f
 
 def used_part(preparation: Preparation, whole: Floats) -> tuple[Preparation, Floats]:
     """Without the columns whose weights are all zero."""
-    used = whole[:, :-1].any(axis=0)
+    used = np.count_nonzero(whole[:, :-1], axis=0) > 0
     numbers = used[: len(preparation.scales)]
     kept = Preparation(
         preparation.sources[used],

@@ -65,7 +65,7 @@ def write(saved: SavedModel, path: Path) -> None:
             archive.writestr(ZipInfo(_DOCUMENT), json.dumps(document, indent=1), ZIP_DEFLATED)
             for name, array in saved.arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    write_array(member, array, allow_pickle=False)  # type: ignore[no-untyped-call]
+                    write_array(member, array, allow_pickle=False)
         draft.replace(path)
     except OSError as failure:
         raise InputError(
@@ -84,7 +84,7 @@ def read(path: Path) -> SavedModel:
             if document["version"] > VERSION:
                 raise InputError(f"{path} was saved by a newer errscope; upgrade to read it.")
             arrays = {
-                name.removesuffix(".npy"): read_array(archive.open(name), allow_pickle=False)  # type: ignore[no-untyped-call]
+                name.removesuffix(".npy"): read_array(archive.open(name), allow_pickle=False)
                 for name in archive.namelist()
                 if name.endswith(".npy")
             }

@@ -177,7 +177,8 @@ class UserFamily(Family):
         # Ours fit the encoded rows directly, which gives a model that is saved as plain arrays.
         is_ours = isinstance(estimator, Estimator) and type(estimator)._fit is not Estimator._fit
         if is_ours and not weighs_classes:
-            return estimator._fit(Problem(data, loss, problem.seed), None)
+            model: Model = estimator._fit(Problem(data, loss, problem.seed), None)
+            return model
 
         needs_loss = loss.kind != "zero-one" and not weighs_classes
         decides = not (needs_loss and hasattr(estimator, "predict_proba"))

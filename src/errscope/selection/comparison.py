@@ -15,7 +15,7 @@ from errscope.selection.splits import units_of
 from errscope.tables.dataset import Dataset
 
 _RESAMPLES = 1000
-_MOST_BLOCKS = 500  # sums of independent rows resample as the rows do, at a fixed cost
+_MOST_BLOCKS = 250  # sums of independent rows resample as the rows do, at a fixed cost
 _MOST_PERIODS = 30
 _Z = 1.96
 
@@ -33,7 +33,9 @@ def compare(
     rng = np.random.default_rng(seed)
     blocks = blocks_of(data, rows, rng)
     sizes = np.bincount(blocks).astype(float)
-    sums = np.stack([np.bincount(blocks, of_candidate) for of_candidate in losses], axis=1)
+    sums: Floats = np.stack(
+        [np.bincount(blocks, of_candidate) for of_candidate in losses], axis=1, dtype=float
+    )
     winner = int(_first_least(sums.sum(axis=0)))
     score = sums[:, winner].sum() / len(rows)
     if len(sizes) < 2:

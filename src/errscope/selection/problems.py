@@ -34,10 +34,13 @@ def _cost_matrix(costs: Any, classes: list[Any]) -> Floats:
             for (true, predicted), cost in costs.items():
                 matrix[classes.index(true), classes.index(predicted)] = cost
         else:
-            matrix = np.array(costs, float)
+            # A pandas frame says by its labels which class is which.
+            matrix = np.array(
+                costs.loc[classes, classes] if hasattr(costs, "loc") else costs, float
+            )
             if matrix.shape != (len(classes), len(classes)):
                 raise ValueError
-    except (IndexError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError):
         raise InputError(
             f"The costs do not match the classes {classes[:8]}; give a square matrix of "
             "[true, predicted] in that order, or a mapping from (true, predicted) to a cost."

@@ -62,7 +62,7 @@ def unseen_rows(data: Dataset, folds: Sequence[Fold] | None) -> int:
     for column in np.flatnonzero(level_counts):
         missing = level_counts[column]
         levels = np.nan_to_num(data.inputs.values[:, column], nan=missing).astype(np.intp)
-        for train, held_out in folds or [(every_row, every_row)]:
+        for train, held_out in folds or [Fold(every_row, every_row)]:
             absent = np.bincount(levels[train], minlength=missing + 1) == (folds is None)
             absent[missing] = False
             unseen[held_out] |= absent[levels[held_out]]
