@@ -34,8 +34,9 @@ def compare(bench: Bench, name: str, X: Floats, y: Ints, splits: Splits) -> tupl
     expert_time, expert_errors = timed(lambda: expert(X, y, splits))
     grid_time, grid_errors = timed(lambda: grid_search(X, y, splits))
     gap = float(np.abs(errors - [expert_errors, grid_errors]).max())
-    # Tied splits fall differently, which moves deep trees by about a standard error.
-    allowed = 0.002 + 2.5 * np.sqrt(errors * (1 - errors) / len(y))
+    # Ties fall differently: by chance, and by which column is preferred, as reversing shows.
+    by_order = np.abs(errors - ours(X[:, ::-1], y, splits))
+    allowed = 0.002 + by_order + 2.5 * np.sqrt(errors * (1 - errors) / len(y))
     agree = (np.abs(errors - [expert_errors, grid_errors]) <= allowed).all()
     bench.check(bool(agree), f"the depth sweep on {name}")
     ratios = grid_time / our_time, expert_time / our_time

@@ -216,11 +216,18 @@ def depth_of(tree: Coded) -> int:
     return 0 if isinstance(tree, int) else 1 + max(depth_of(tree.left), depth_of(tree.right))
 
 
+def divide(fork: Fork, bins: dict[int, Array], rows: Ints) -> tuple[Ints, Ints]:
+    goes_left = fork.goes_left.take(bins[fork.feature].take(rows))
+    return rows.compress(goes_left), rows.compress(~goes_left)
+
+
 def predict(tree: Coded, bins: dict[int, Array], rows: Ints) -> Ints:
-    if isinstance(tree, int):
-        return np.full(len(rows), tree, np.int32)
-    left = tree.goes_left[bins[tree.feature][rows]]
-    predictions = np.empty(len(rows), np.int32)
-    predictions[left] = predict(tree.left, bins, rows[left])
-    predictions[~left] = predict(tree.right, bins, rows[~left])
-    return predictions
+    """`rows` are ascending."""
+    by_row, waiting = np.empty(rows[-1] + 1 if len(rows) else 0, np.int32), [(tree, rows)]
+    while waiting:
+        node, arrived = waiting.pop()
+        if isinstance(node, int):
+            by_row[arrived] = node
+        else:
+            waiting += zip((node.left, node.right), divide(node, bins, arrived), strict=True)
+    return by_row.take(rows)

@@ -42,7 +42,7 @@ class TreeFamily(Family):
 
     def seconds(self, problem: Problem, training_rows: int) -> float:
         levels = min(self.max_depth, math.log2(training_rows + 1))
-        return 3e-4 + 2e-9 * training_rows * len(problem.data.inputs.features) * (levels + 1)
+        return 3e-4 + 3e-9 * training_rows * len(problem.data.inputs.features) * (levels + 1)
 
     def leave_one_out(self, problem: Problem, rungs: Sequence[Rung]) -> Scores:
         """Training errors are those of the tree of all the rows."""

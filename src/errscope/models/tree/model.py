@@ -88,7 +88,7 @@ class TreeModel(Model):
         arrays = {name: np.array(array, order="C") for name, array in saved.arrays.items()}
         counts, decisions = arrays.pop("counts"), arrays.pop("decisions")
         tree = Tree(**arrays)
-        if not (_is_whole(tree) and _is_labelled(len(tree.feature), counts, decisions)):
+        if not (is_whole(tree) and _is_labelled(len(tree.feature), counts, decisions)):
             raise ValueError("the saved arrays do not form a tree")
         return cls(tree, counts, decisions)
 
@@ -138,13 +138,14 @@ def shares(counts: Floats) -> Floats:
     return probabilities
 
 
-def _is_whole(tree: Tree) -> bool:
+def is_whole(tree: Tree) -> bool:
+    """Whether kernels can follow these arrays without leaving them or going round in circles."""
     size = tree.feature.size
     shapes = [(size,), (size,), (size,), (size, 2), (size + 1,), (tree.levels.size,)]
     if size == 0 or [array.shape for array in tree] != shapes:
         return False
     splits = tree.feature != LEAF
-    listed: Ints = np.diff(tree.level_starts.astype(np.int64))
+    listed = np.subtract(tree.level_starts[1:], tree.level_starts[:-1], dtype=np.int64)
     of_category = splits & np.isnan(tree.threshold)
     return bool(
         (tree.feature >= LEAF).all()
@@ -157,6 +158,9 @@ def _is_whole(tree: Tree) -> bool:
         and (tree.levels >= 0).all()
         and (np.diff((np.repeat(np.arange(size), listed) << 32) + tree.levels) > 0).all()
     )
+
+
+_is_whole = is_whole
 
 
 def _is_labelled(size: int, counts: Floats, decisions: Ints) -> bool:

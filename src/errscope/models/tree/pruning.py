@@ -23,6 +23,7 @@ from errscope.models.tree.code import (
     Fork,
     TreeCode,
     depth_of,
+    divide,
     forks,
     predict,
 )
@@ -103,10 +104,16 @@ class _Search:
         """Trees from large to small. The price starts low, while splits are still badly placed."""
         rows = np.arange(len(self.labels))
         self.feature_nats = dict.fromkeys(self.features, math.log(len(self.features)))
-        price = float(self.costs.max(axis=1)[self.labels].mean()) / 4
+        # The last price rises with the number of rows, so the first does too.
+        price = (
+            float(self.costs.max(axis=1)[self.labels].mean())
+            * max(len(rows) / 2_000, 1) ** 0.33
+            / 4
+        )
         tree = self.regrow(sample, self.max_depth, price)
         for factor in (0.3, 0.6, 1, 1, 1, 2, 1):
-            tree = self.improve(tree, rows, self.max_depth, factor * self.price_at(tree, delta))[1]
+            price = factor * self.price_at(tree, delta)
+            tree = self.improve(tree, rows, self.max_depth, price, may_grow=factor >= 1)[1]
             yield tree
 
     def price_at(self, tree: Coded, delta: float) -> float:
@@ -117,12 +124,15 @@ class _Search:
         used = {fork.feature for fork in forks(tree)}
         fresh = math.log(len(self.code.features))
         self.feature_nats = {f: math.log(len(used)) if f in used else fresh for f in self.features}
-        losses = self.costs[self.labels, predict(tree, self.bins, np.arange(len(self.labels)))]
+        losses = self._losses(tree, np.arange(len(self.labels)))
         nats = self.code.length(tree) - math.log(delta)
         return math.sqrt(len(losses) * losses.var() / (2 * nats)) + (self.costs.max() or 1.0) / 3
 
     def leaf(self, rows: Ints) -> tuple[float, int]:
         return self._cheapest(np.bincount(self.labels[rows], minlength=len(self.costs)))
+
+    def _losses(self, tree: Coded, rows: Ints) -> Floats:
+        return self.problem.loss.per_row(self.labels.take(rows), predict(tree, self.bins, rows))
 
     def _cheapest(self, counts: Floats | Ints) -> tuple[float, int]:
         losses = (counts @ self.costs)[self.code.classes]
@@ -172,17 +182,16 @@ class _Search:
             may_grow = False
         if isinstance(tree, int):
             return best
-        labels = self.labels[rows]
-        if_left, if_right = (self.costs[labels, predict(t, self.bins, rows)] for t in tree[3:])
+        if_left, if_right = (self._losses(side, rows) for side in (tree.left, tree.right))
         split = self._best_split(tree, rows, if_left - if_right, price)
-        goes_left = split.goes_left[self.bins[split.feature][rows]]
-        left_total, left = self.improve(tree.left, rows[goes_left], depth - 1, price, may_grow)
-        right_total, right = self.improve(tree.right, rows[~goes_left], depth - 1, price, may_grow)
+        on_left, on_right = divide(split, self.bins, rows)
+        left_total, left = self.improve(tree.left, on_left, depth - 1, price, may_grow)
+        right_total, right = self.improve(tree.right, on_right, depth - 1, price, may_grow)
         total = left_total + right_total + price * self._added_nats(split.feature, split.nats)
         options = [best, (total, split._replace(left=left, right=right))]
         for child in (left, right):  # the split may do nothing that one child would not do alone
             nats = sum(self._added_nats(fork.feature, fork.nats) for fork in forks(child))
-            loss = self.costs[labels, predict(child, self.bins, rows)].sum()
+            loss = float(self._losses(child, rows).sum())
             options.append((loss + price * nats, child))
         return min(options, key=lambda option: option[0])
 
@@ -192,7 +201,7 @@ class _Search:
         rows, extra_if_left = rows[matter], extra_if_left[matter]
         options = []
         for feature, bins in self.bins.items():
-            by_bin = np.bincount(bins[rows], extra_if_left, BINS).astype(np.float64)
+            by_bin = np.bincount(bins.take(rows), extra_if_left, BINS).astype(np.float64)
             goes_left, nats = self.code.features[feature].best(by_bin, price)
             total = by_bin @ goes_left + price * self._added_nats(feature, nats)
             options.append((total, Fork(feature, goes_left, nats, tree.left, tree.right)))
