@@ -61,15 +61,16 @@ class Facts:
 @dataclass(frozen=True)
 class Tile:
     label: str
-    figure: str
+    figure: str | None
     note: str
     basis: Basis
 
 
 @dataclass(frozen=True)
 class Tiles:
-    """The few figures that a page shows large."""
+    """The few figures that a page shows large, and what they are all figures of."""
 
+    measure: str
     tiles: Sequence[Tile]
 
 

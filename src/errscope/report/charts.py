@@ -145,7 +145,7 @@ def round_ticks(values: Sequence[float | None], unit: Unit) -> list[Tick]:
 
 def thinned(ticks: Sequence[Tick]) -> Sequence[Tick]:
     """Few enough to be read on a phone."""
-    room = 32 // (2 + max((len(label) for _, label in ticks), default=1))
+    room = 36 // (2 + max((len(label) for _, label in ticks), default=1))
     return ticks[:: max(1, math.ceil(len(ticks) / max(room, 2)))]
 
 

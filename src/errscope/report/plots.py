@@ -39,7 +39,9 @@ def draw(chart: Chart, ax: Axes | None) -> Axes:
         ax.set_title(f"{visible(chart.title)} ({chart.basis})", loc="left")
         ax.spines[["top", "right"]].set_visible(False)
         if ax.get_legend_handles_labels()[0]:
-            beside = {} if upright else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+            beside: dict[str, Any] = (
+                {} if upright else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+            )
             ax.legend(frameon=False, fontsize="small", **beside)
     return ax
 

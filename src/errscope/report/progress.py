@@ -1,6 +1,5 @@
 """A bar on standard error that appears when work is slow, and leaves nothing behind."""
 
-import logging
 import sys
 import threading
 from collections.abc import Iterator
@@ -44,7 +43,7 @@ class _Bar:
             TextColumn("{task.percentage:3.0f}%"),
             TimeRemainingColumn(compact=True),
             TextColumn("left"),
-            console=Console(file=sys.stderr, force_jupyter=False),
+            console=Console(file=sys.stderr, force_jupyter=False, markup=False, highlight=False),
             transient=True,
             redirect_stdout=False,
             refresh_per_second=5,
@@ -63,14 +62,9 @@ class _Bar:
             self._progress.update(self._task, completed=share_done)
 
     def appear(self) -> None:
-        if self._progress.console.is_dumb_terminal:
-            return
-        terminal = sys.stderr
-        self._undo.enter_context(self._progress)
-        # sys.stderr now prints above the bar, but log handlers still hold the terminal itself.
-        for handler in (*logging.getLogger("errscope").handlers, *logging.getLogger().handlers):
-            if isinstance(handler, logging.StreamHandler) and handler.stream is terminal:
-                self._undo.callback(handler.setStream, handler.setStream(sys.stderr))
+        """From now on, what is written to `sys.stderr` is printed above the bar."""
+        if not self._progress.console.is_dumb_terminal:
+            self._undo.enter_context(self._progress)
 
     def vanish(self) -> None:
         self._undo.close()

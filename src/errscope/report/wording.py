@@ -115,7 +115,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def listed(items: Sequence[str], most: int = 5, word: str = "and") -> str:
-    if len(items) > most:
+    if len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most:,} more"]
     return f" {word} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 

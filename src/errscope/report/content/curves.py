@@ -35,8 +35,8 @@ def curve_view(curve: LearningCurve) -> View:
 
 def more_rows(curve: LearningCurve, unit: Unit) -> list[Block]:
     doubled = (
-        f"an estimated {unit.name} of {unit.ranged(curve.doubled)}, "
-        f"a gain of {unit.ranged_gap(curve.gain)}."
+        f"an estimated {unit.name} of {unit.ranged(curve.doubled)}. Against training on all the "
+        f"rows at hand, that gains {unit.ranged_gap(curve.gain)}."
     )
     found: list[Block] = [
         Say(doubled, "Twice the rows:", "estimated"),
@@ -96,14 +96,15 @@ def _held_out(points: Sequence[CurvePoint]) -> list[Point]:
 
 
 def _size_ticks(least: int, most: int) -> Sequence[Tick]:
-    sizes = [least, most]
+    """The densest round sizes that there is room for."""
+    ticks = [(math.log(size), f"{size:,}") for size in (least, most)]
     for leading in ((1, 2, 5), (1, 3), (1,)):
         rounded = [digit * 10**power for power in range(12) for digit in leading]
         if len(within := [size for size in rounded if least <= size <= most]) > 1:
-            sizes = within
-        if len(sizes) <= 5:
+            ticks = [(math.log(size), f"{size:,}") for size in within]
+        if thinned(ticks) == ticks:
             break
-    return thinned([(math.log(size), f"{size:,}") for size in sizes])
+    return thinned(ticks)
 
 
 def _rows_needed(curve: LearningCurve) -> str:

@@ -29,17 +29,17 @@ _MEANINGS = {
     "noise": "what no model can avoid with these columns",
     "bias": "what even the best model of this kind adds",
     "optimization": "what training adds by missing the best fit",
-    "generalization": "what having only this many rows adds",
+    "generalization": "what fitting the accidents of these rows adds",
 }
 _VERDICTS = {
     "noise": "No other part is clearly worth working on.",
     "bias": "This kind of model is too simple.",
     "optimization": "Training misses better fits.",
-    "generalization": "The model learns its rows' quirks.",
+    "generalization": "The model fits noise in its rows.",
 }
 _FITS = {
     "underfits": "underfits: it errs above the floor even on its training rows",
-    "overfits": "overfits: it does much better on its training rows than on new ones",
+    "overfits": "overfits: it does better on its training rows than on new ones",
     "both": "both underfits and overfits",
     "fits": "neither underfits nor overfits by much",
 }

@@ -23,11 +23,12 @@ from errscope.report.blocks import (
 from errscope.report.charts import goal_line
 from errscope.report.content import diagnosis, floor, proofs, selection, tables, tree
 from errscope.report.wording import SHARE, Unit, counted, listed, quoted
+from errscope.results import Estimate
 from errscope.study.findings import Findings
 
 _MOST_NOTES = 2
 _MOST_COLUMNS = 300
-_COLUMNS_IN_VIEW = 25
+_COLUMNS_IN_VIEW = 12
 _FITS = {"underfits": "underfits", "overfits": "overfits", "both": "underfits and overfits"}
 _TEST_STATES = {"sealed": "unused", "open": "used, with looks left", "used up": "used up"}
 
@@ -37,7 +38,7 @@ def findings_view(found: Findings) -> View:
     goal = goal_line(found.goal, unit)
     chart = selection.main_chart(found.selection, goal)
     return View(
-        f"Predicting {found.target}",
+        f"Predicting {'column ' * found.target.isdigit()}{found.target}",
         _report(found, unit),
         diagnosis.parts_chart(found.diagnosis, unit, goal) if found.diagnosis else chart,
         selection.candidate_columns(found.selection),
@@ -180,37 +181,26 @@ def _steps(found: Findings, unit: Unit, brief: bool = False) -> list[Step]:
 
 
 def _tiles(found: Findings, unit: Unit) -> Tiles:
+    def estimated(label: str, figure: Estimate) -> Tile:
+        span = f"range {unit.span(figure.low, figure.high)}{unit.sign}"
+        return Tile(label, unit.level(figure.estimate), span, "estimated")
+
     choice = found.selection
-    span = f"{unit.span(choice.low, choice.high)}{unit.sign}"
-    tiles = [
-        Tile(
-            f"Chosen: {choice.chosen.label}",
-            unit.level(choice.error),
-            f"{unit.name}; range {span}",
-            "estimated",
-        ),
-        Tile(
-            selection.guess(choice),
-            unit.level(choice.baseline.error),
-            f"a single split: {unit.level(choice.stump.error)}",
-            "estimated",
-        ),
-    ]
+    stump = f"a single split: {unit.level(choice.stump.error)}"
+    noise = Tile("Noise floor, for any model", None, "", "not measured")
     if found.floor:
-        span = f"{unit.span(found.floor.low, found.floor.high)}{unit.sign}"
-        note = f"range {span}"
-        tiles.append(
-            Tile("Noise floor, for any model", unit.level(found.floor.estimate), note, "estimated")
-        )
-    else:
-        tiles.append(Tile("Noise floor, for any model", "–", "", "not measured"))
-    last = found.certificates[-1] if found.certificates else None
-    if last and last.upper is not None:
+        noise = estimated(noise.label, floor.floor_range(found.floor))
+    tested = Tile("On the test set", None, _test_set(found), "not measured")
+    if found.certificates and (last := found.certificates[-1]).upper is not None:
         note = f"at {SHARE.given(last.confidence)}, on {counted(last.rows, 'test row')}"
-        tiles.append(Tile(f"True {unit.name}, at most", unit.at_most(last.upper), note, "proved"))
-    else:
-        tiles.append(Tile(f"Test {unit.name}", "–", _test_set(found), "not measured"))
-    return Tiles(tiles)
+        tested = Tile("On new rows, at most", unit.at_most(last.upper), note, "proved")
+    tiles = [
+        estimated(f"Chosen: {choice.chosen.label}", choice.estimate),
+        Tile(selection.guess(choice), unit.level(choice.baseline.error), stump, "estimated"),
+        noise,
+        tested,
+    ]
+    return Tiles(unit.name, tiles)
 
 
 def _reading(found: Findings) -> list[Block]:

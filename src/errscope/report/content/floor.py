@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from errscope.diagnosis.floor.results import Floor
-from errscope.report.blocks import Block, Folded, Say, Table, View, remarks, untitled
+from errscope.report.blocks import Block, Folded, Say, Table, View, columns_of, remarks, untitled
 from errscope.report.charts import Bar, Bars
 from errscope.report.wording import SHARE, Unit, counted, listed, quoted
 from errscope.results import Estimate
@@ -20,12 +20,7 @@ def floor_view(floor: Floor) -> View:
     suspects = _suspects(floor, _MOST_SUSPECTS_SHOWN)
     screen = untitled([_opening(floor), *remarks(floor.notes)], [chart], _brackets(floor), suspects)
     sections = untitled(floor_blocks(floor))
-    columns = {
-        "name": [bar.label for bar in chart.bars],
-        "error": [bar.value for bar in chart.bars],
-        "low": [bar.low for bar in chart.bars],
-        "high": [bar.high for bar in chart.bars],
-    }
+    columns = columns_of(chart.bars, "label", "value", "low", "high")
     return View("The noise floor", sections, chart, columns, screen)
 
 

@@ -131,12 +131,12 @@ def prospect_of(prospect: Prospect, unit: Unit) -> Say:
     if prospect.passing_error is None:
         text = f"{rows} are too few to prove {goal}, even without a mistake."
     elif prospect.chance < GOOD_CHANCE:
-        needs = "no mistake"
+        needs = "a perfect score"
         if prospect.passing_error:
             needs = f"{unit.at_least(prospect.passing_error)} or less"
-        text += f" It takes {needs} on {rows}, and spends them."
+        text += f" It needs {needs} on {rows}, and spends them."
     if prospect.rows_needed and prospect.rows_needed > prospect.rows:
-        text += f" About {prospect.rows_needed:,} would give a chance of {GOOD_CHANCE:.0%}."
+        text += f" About {prospect.rows_needed:,} rows would give {GOOD_CHANCE:.0%}."
     return Say(text, "the proof:", "estimated")
 
 

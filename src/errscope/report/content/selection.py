@@ -87,7 +87,7 @@ def class_line(selection: Selection) -> Say:
         return Say(f"{_named_errors(classes)} (estimated).", "Error by class:", "estimated")
     known = [one for one in _worst_first(classes) if one.error] or classes
     text = f"worst {_named_errors(known[:3])}; best {_named_errors(known[-1:])} (estimated)."
-    return Say(text, "By class:", "estimated")
+    return Say(text, "Error by class:", "estimated")
 
 
 def candidates_section(
@@ -109,7 +109,7 @@ def candidates_section(
         )
     shown = selection.candidates[:_MOST_CANDIDATES]
     title = f"All {count:,} candidates" if len(shown) == count else f"The first {len(shown)}"
-    blocks = [
+    blocks: list[Block] = [
         Say(method),
         _family_chart(selection, references),
         *_ties(selection, 6),
@@ -132,7 +132,7 @@ def curves_section(selection: Selection, references: Sequence[Reference] = ()) -
     else:
         title = "From simple to rich"
         about = (
-            "Each family is a ladder of ever richer models. One that errs well above the floor "
+            "Each family is a ladder of ever richer models. One that errs above the floor "
             "even on its training rows underfits. One whose two curves are far apart overfits."
         )
     return Section(title, [Say(about), Gallery(charts)] if charts else [])

@@ -8,6 +8,7 @@ from errscope.report.wording import SHARE, counted, listed, quoted
 from errscope.tables.summary import ColumnReport, TableSummary
 
 _MOST_DRAWN = 30
+_MOST_LEVELS = 4
 
 
 def table_view(table: TableSummary) -> View:
@@ -43,11 +44,13 @@ def set_aside(table: TableSummary) -> list[Block]:
 
 
 def _detail(column: ColumnReport) -> str:
-    details = [] if column.used or column.role == "target" else ["set aside"]
-    details.append(column.reason)
-    if column.levels and (column.used or column.role == "target"):
-        more = ", …" if (column.distinct or 0) > 4 else ""
-        details.append(", ".join(column.levels[:4]) + more)
+    details = [column.reason]
+    if not column.used and column.role != "target":
+        details = [f"set aside: {column.reason}"]
+    elif column.levels:
+        count = column.distinct or len(column.levels)
+        more = ", …" if count > _MOST_LEVELS else ""
+        details = [f"{counted(count, 'level')}: {', '.join(column.levels[:_MOST_LEVELS])}{more}"]
     if column.markers:
         markers = [f"{quoted(text)} ({count:,})" for text, count in column.markers.items()]
         details.append(f"{listed(markers)} as missing")
