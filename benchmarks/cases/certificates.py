@@ -18,23 +18,32 @@ from benchmarks.harness import Bench, show, show_header, timed
 from errscope.bounds import error_bound
 from errscope.bounds.binomial import binomial_tail
 from errscope.errors import UsedUpError
-from errscope.holdout.predictions import compare_predictions, prove_predictions
-from errscope.holdout.proving import Answers, prove
+from errscope.holdout.proving import Answers, compare, prove
 from errscope.holdout.sealing import seal
-from errscope.holdout.terms import Claim
+from errscope.holdout.terms import Budget, Claim, SealRecord
 from errscope.losses import Loss
 from errscope.tables.table import read_table
 
 GOAL, TRUTH, DELTA = 0.10, 0.1001, 0.05
 TRIES = 20
+ZERO_ONE = Loss.zero_one(2)
 
 
 def passes(wrong, delta=DELTA):
     return error_bound(int(wrong.sum()), len(wrong), 1 - delta) <= GOAL
 
 
+def submit(labels, wrong, loss=ZERO_ONE, groups=None, sequential=False, **sealing):
+    """The arguments of a look at these labels. `wrong` has a row for each model."""
+    predictions = {str(at): labels ^ each for at, each in enumerate(np.atleast_2d(wrong))}
+    answers = Answers(labels, "ab", predictions, {}, loss, groups)
+    size, group = len(labels), None if groups is None else "group"
+    record = SealRecord(answers.digest_of(labels), "", 0, size, 0, size, group, **sealing)
+    return record, answers, Claim(GOAL, sequential=sequential)
+
+
 def proved(labels, wrong, **options):
-    return prove_predictions(labels, labels ^ wrong, GOAL, **options).outcome == "proved"
+    return any(it.outcome == "proved" for it in prove(*submit(labels, wrong, **options)))
 
 
 def coins(random, rows):
@@ -48,16 +57,17 @@ def one_look(random):
 
 def several_models(random):
     labels, wrong = coins(random, 500), random.random((TRIES, 500)) < TRUTH
-    certificates = prove_predictions(labels, dict(enumerate(labels ^ wrong)), GOAL)
-    return any(it.outcome == "proved" for it in certificates), any(map(passes, wrong))
+    return proved(labels, wrong), any(map(passes, wrong))
 
 
 def retries(random):
     labels, wrong = coins(random, 500), random.random((TRIES, 500)) < TRUTH
-    return any(proved(labels, each, attempts=TRIES) for each in wrong), any(map(passes, wrong))
+    return any(proved(labels, each, budget=Budget(TRIES)) for each in wrong), any(
+        map(passes, wrong)
+    )
 
 
-def vote(random, **budget):
+def vote(random, ladder=None):
     """A fifth of the labels are coin flips, so every model errs just over 10%. The user guesses
     them 30 times, and then lets the guesses vote, weighted by whatever was revealed."""
     labels, hard = coins(random, 400), random.random(400) < 2 * TRUTH
@@ -74,7 +84,7 @@ def vote(random, **budget):
     revealed = []
     with suppress(UsedUpError):
         for guess in guesses:
-            certificate = prove_predictions(labels, labels ^ guess, GOAL, attempts=31, **budget)
+            (certificate,) = prove(*submit(labels, guess, budget=Budget(31, ladder)))
             if certificate.outcome == "proved":
                 return True, naive
             revealed.append(-1.0 if certificate.upper is None else -certificate.upper)
@@ -100,7 +110,7 @@ def copies(random):
     sealed = seal(read_table(pl.DataFrame({"x": x[:, 0], "z": x[:, 1], "y": labels}), "y"))
     test, wrong = sealed.test, x[sealed.test_rows, 0] < TRUTH
     predictions = {"model": test.labels ^ wrong}
-    answers = Answers(test.labels, test.classes, predictions, {}, Loss.zero_one(2), test.groups)
+    answers = Answers(test.labels, test.classes, predictions, {}, ZERO_ONE, test.groups)
     return prove(sealed.record, answers, Claim(GOAL))[0].outcome == "proved", passes(wrong)
 
 
@@ -110,7 +120,7 @@ def time_order(random):
     renewed = np.maximum.accumulate(np.where(random.random(2001) < 0.2, np.arange(2001), 0))
     chain = (random.random(2001) < TRUTH)[renewed]
     conditional = (0.8 * chain[:-1] + 0.2 * TRUTH).mean()
-    ours = proved(coins(random, 2000), chain[1:], times=np.arange(2000))
+    ours = proved(coins(random, 2000), chain[1:], time="time")
     return ours and conditional > GOAL, passes(chain[1:])
 
 
@@ -119,14 +129,14 @@ def balanced(random):
     wrong = random.random(2000) < np.where(labels, 2 * TRUTH - 0.02, 0.02)
     measured = (wrong[labels == 0].mean() + wrong[labels == 1].mean()) / 2
     naive = error_bound(round(measured * 2000), 2000) <= GOAL
-    return proved(labels, wrong, loss="balanced"), naive
+    return proved(labels, wrong, loss=Loss.balanced(labels, 2)), naive
 
 
 def costs(random):
     labels = coins(random, 2000)
     wrong = (random.random(2000) < 2 * TRUTH / 5) & (labels == 1)
     naive = error_bound(5 * int(wrong.sum()), 2000) <= GOAL
-    return proved(labels, wrong, costs=[[0, 1], [5, 0]]), naive
+    return proved(labels, wrong, loss=Loss("costs", np.array([[0.0, 1], [5, 0]]))), naive
 
 
 def arriving_rows(random):
@@ -141,7 +151,7 @@ def pair(random, members=None):
     labels = coins(random, 1000)
     rates = TRUTH if members is None else random.beta(1, 9, (2, 50))[:, members]
     own, rival = random.random((2, 1000)) < rates
-    ours = compare_predictions(labels, labels ^ own, labels ^ rival, groups=members)
+    ours = compare(*submit(labels, [own, rival], groups=members))
     if members is None:
         return ours.outcome == "proved", own.sum() < rival.sum()
     return ours.outcome == "proved", binomial_tail(
@@ -161,12 +171,12 @@ class Trial(NamedTuple):
 
 TRIALS = {
     "one look": Trial(one_look, "test error at most the goal", 1000),
-    "20 models at once": Trial(several_models, "exact test for each", 200),
+    "20 models at once": Trial(several_models, "exact test for each", 100),
     "20 attempts": Trial(retries, "exact test for each", 100),
     "a vote from 30 attempts": Trial(vote, "counts shown, δ/31 each", 60),
     "a vote from a Ladder": Trial(vote_on_ladder, "counts shown, δ/31 each", 60),
     "correlated groups": Trial(groups, "exact test on rows", 400),
-    "copied rows": Trial(copies, "exact test on rows", 200),
+    "copied rows": Trial(copies, "exact test on rows", 150),
     "time order": Trial(time_order, "exact test on rows", 400),
     "balanced error": Trial(balanced, "exact test on the weighted count", 400),
     "costs": Trial(costs, "exact test on the total cost", 400),

@@ -122,8 +122,8 @@ def _findings(
 
     findings = [
         f"{best.name} errs on {best.errors:,} of {rows:,} rows. Tested once and alone, its true "
-        f"error lies between {percent(best.low, ROUND_FLOOR)} and {percent(best.high)} (proved, with "
-        f"{confidence * 100:g}% confidence)."
+        f"error lies between {percent(best.low, ROUND_FLOOR)} and {percent(best.high)} (proved, "
+        f"with {confidence * 100:g}% confidence)."
     ]
     if len(entries) == 1:
         return findings

@@ -8,12 +8,13 @@ import numpy as np
 
 from errscope.arrays import Array
 from errscope.bounds import betting_p_value, paired_p_value
+from errscope.bounds.checks import log_delta_of
 from errscope.errors import InputError, UsedUpError
 from errscope.holdout.answers import Answers
 from errscope.holdout.evidence import Evidence, scale_of, unit_losses
 from errscope.holdout.looks import Viewing, take_look
 from errscope.holdout.planning import look_log_delta, rows_to_settle
-from errscope.holdout.results import Certificate, ClassError, Comparison, LookKind, Outcome
+from errscope.holdout.results import Certificate, ClassError, Comparison, Look, LookKind, Outcome
 from errscope.holdout.statements import (
     describe_bound,
     describe_coverage,
@@ -38,7 +39,7 @@ def prove(
     _check(record, answers, claim, drift)
     kind: LookKind = "sequence" if claim.sequential else "proof"
     with take_look(record, answers, claim, kind, name) as viewing:
-        budget = viewing.look.budget
+        look, budget = viewing.look, viewing.look.budget
         certificates = _in_full(viewing, record, drift)
         if budget.ladder:
             certificates, final = _climb_ladder(certificates, viewing)
@@ -49,8 +50,11 @@ def prove(
             uppers=tuple(certificate.upper for certificate in certificates),
             final=final,
         )
-    left = None if claim.sequential else 0 if final else budget.attempts - viewing.look.attempt
-    return tuple(replace(certificate, looks_left=left) for certificate in certificates)
+    left = None if claim.sequential else 0 if final else budget.attempts - look.attempt
+    return tuple(
+        replace(certificate, looks_left=left, rows_to_settle=_settling(certificate, evidence, look))
+        for certificate, evidence in zip(certificates, viewing.evidence, strict=True)
+    )
 
 
 def compare(
@@ -145,12 +149,10 @@ def _in_full(viewing: Viewing, record: SealRecord, drift: Drift | None) -> list[
     for position, (name, predictions) in enumerate(answers.predictions.items()):
         evidence = viewing.evidence[position]
         lower, upper = evidence.bounds(log_delta_each)
-        outcome, settling, notes = None, None, _notes(viewing, record)
+        outcome, notes = None, _notes(viewing, record)
         if look.goal is not None:
             outcome = _outcome(upper <= look.goal or position in stepped, lower > look.goal)
-            if outcome == "inconclusive":
-                settling = rows_to_settle(evidence, look.goal, log_delta_each, len(answers))
-            elif outcome == "proved" and upper > look.goal:
+            if outcome == "proved" and upper > look.goal:
                 notes += ("Holm's method proves the goal, though the shared bound is above it.",)
         if not evidence.counts.all():
             notes += ("A class has no test rows, so its error could be anything.",)
@@ -174,7 +176,7 @@ def _in_full(viewing: Viewing, record: SealRecord, drift: Drift | None) -> list[
                 covers=describe_coverage(loss.kind, record, had_copies),
                 assumptions=list_assumptions(loss.kind, record, had_copies, drift),
                 classes=tuple(ClassError(*count) for count in counts if count[1]),
-                rows_to_settle=settling,
+                rows_to_settle=None,
                 model=name,
                 model_hash=viewing.model_hashes[position],
                 test_hash=look.test_hash,
@@ -186,6 +188,13 @@ def _in_full(viewing: Viewing, record: SealRecord, drift: Drift | None) -> list[
             )
         )
     return certificates
+
+
+def _settling(certificate: Certificate, evidence: Evidence, look: Look) -> int | None:
+    if certificate.outcome != "inconclusive" or certificate.error is None or look.goal is None:
+        return None
+    # Fresh rows come with a budget of their own: one model, one look.
+    return rows_to_settle(evidence, look.goal, log_delta_of(look.confidence), certificate.rows)
 
 
 def _holm(evidence: Sequence[Evidence], goal: float | None, log_delta: float) -> set[int]:
@@ -252,7 +261,6 @@ def _withheld(
         upper=upper,
         error=None,
         classes=(),
-        rows_to_settle=None,
         notes=(note, *certificate.notes),
     )
 
