@@ -139,11 +139,7 @@ class _Grid:
         return (is_sparse or is_phrase) and _is_word(next(filter(None, row)))
 
     def _names_wanted(self, at: int) -> bool:
-        found = {
-            column: cell
-            for column, cell in enumerate(self.rows[at])
-            if name_key(cell) in self.wanted
-        }
+        found = [c for c, cell in enumerate(self.rows[at]) if name_key(cell) in self.wanted]
         if len(self.wanted) > 2:
             return len(found) >= 2
         # A mistyped target may be one of the values, and values stand beside figures and recur.
@@ -167,7 +163,7 @@ class _Grid:
     def holds_units(self, at: int) -> bool:
         cells = self._over_figures(at) if at < len(self.rows) // 2 else []
         words = [cell for cell in cells if _is_word(cell)]
-        are_units = len(set(words)) > 1 or any(word.startswith(("(", "[")) for word in words)
+        are_units = len(set(words)) > 1 or any(not word[0].isalnum() for word in words)
         return are_units and not any(map(_is_figure, cells))
 
     def _names_a_scale(self, at: int) -> bool:
