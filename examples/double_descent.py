@@ -21,7 +21,7 @@ training, true = {}, {}
 print("hidden units   training   true")
 for width in widths:
     errors = []
-    for seed in range(8):
+    for seed in range(5):
         X, y = world.sample(rows, seed)
         predict = fit_random_network(X, y, width, seed)
         errors.append([np.mean(predict(X) != y), world.true_error(predict, points=2000).value])

@@ -29,6 +29,7 @@ def test_the_first_screen_answers_each_question_briefly(fit):
     assert f"The test set ({fit.rows.test} rows) is unused." in screen
     assert f"Chosen: {fit.chosen.label}, estimated error {fit.error:.1%} (" in screen
     assert f"{fit.baseline.error:.1%}. A single split: {fit.selection.stump.error:.1%}" in screen
+    assert f"Noise floor: {fit.floor.estimate:.1%} (" in screen
     assert f"Verdict: {fit.verdict}." in screen
     assert 'Set aside: "id" (id); 2 rows without a label.' in screen
     assert "errscope prove run" in screen
@@ -38,7 +39,7 @@ def test_the_first_screen_answers_each_question_briefly(fit):
 def test_a_quick_fit_without_a_goal_claims_nothing_more(fit):
     screen = said(replace(fit, goal=None, prospect=None, floor=None, diagnosis=None))
     assert screen.startswith("Goal: none was set.")
-    assert not any(word in screen for word in ("Verdict", "noise", "chance"))
+    assert not any(word in screen for word in ("Verdict", "Noise", "chance"))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,9 @@ def test_a_quick_fit_judges_the_goal_by_its_range(fit, goal, outlook):
 
 
 def test_costs_are_not_percentages(fit):
-    costly = with_selection(replace(fit, goal=1.5, diagnosis=None), loss="costs", error=1.234)
+    costly = with_selection(
+        replace(fit, goal=1.5, diagnosis=None), loss="costs", error=1.234, high=1.4
+    )
     percentages = [line for line in str(costly).splitlines() if "%" in line]
     assert "Goal 1.5:" in said(costly)
     assert "estimated mean cost 1.23 " in said(costly)
@@ -87,10 +90,11 @@ def test_warnings_skips_and_notes_are_on_the_first_screen(fit):
 
 def test_many_classes_take_one_line(fit):
     classes = tuple(ClassError(chr(ord("A") + at), 9, Estimate(at / 100, 0, 1)) for at in range(26))
-    lines = str(with_selection(fit, class_errors=classes)).splitlines()
-    assert (
-        'Error by class: worst "Z" 25.0%, "Y" 24.0%, "X" 23.0%; best "A" 0.0% (estimated).' in lines
+    many = with_selection(fit, class_errors=classes)
+    assert '\nWorst of 26 classes, estimated: "Z" 25.0%, "Y" 24.0%, "X" 23.0%, "W" 22.0%.\n' in str(
+        many
     )
+    assert '"O" 14.0%' in said(replace(many, goal=0.9))  # guessing meets it, so the classes matter
 
 
 def test_a_long_command_still_runs_when_pasted(fit):

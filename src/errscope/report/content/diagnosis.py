@@ -122,7 +122,7 @@ def floor_band(floor: Estimate, unit: Unit) -> Reference:
 def telling_limit(found: Decomposition, unit: Unit) -> list[Say]:
     """The proved limit of the class, unless it is too far below the error to mean much."""
     limit = found.limit
-    is_telling = limit.bound and (limit.rules_out_goal or limit.bound >= found.error / 2)
+    is_telling = limit.bound and (limit.rules_out_goal or limit.bound >= found.error / 10)
     return [_limit(limit, unit)] if is_telling else []
 
 
@@ -138,7 +138,7 @@ def steps_of(
     steps = []
     for advice in found.advice:
         if advice.helps == helping:
-            say = _reason(advice, found.ranges.noise, unit)
+            say = _reason(advice, unit)
             if advice.how_is != "sentence":
                 steps.append(Step(say, Code(how_to(advice), advice.how_is == "options")))
             else:
@@ -191,15 +191,12 @@ def _limit(limit: ClassLimit, unit: Unit) -> Say:
     return Say(text, f"Proved at {SHARE.given(limit.confidence)}:", "proved")
 
 
-def _reason(advice: Advice, floor: Estimate | None, unit: Unit) -> Say:
+def _reason(advice: Advice, unit: Unit) -> Say:
     lead, why = f"{advice.what}:", f"; {advice.why}" if advice.why else ""
     if advice.basis != "not measured":
         gain = unit.ranged_gap(Estimate(advice.gain, advice.low, advice.high))
         return Say(f"estimated gain {gain}, {advice.basis}{why}.", lead, "estimated")
-    text = "gain not measured"
-    if floor and advice.action == "new_features":
-        text += f", estimated {floor_band(floor, unit).label}"
-    return Say(f"{text}{why}.", lead, "not measured")
+    return Say(f"gain not measured{why}.", lead, "not measured")
 
 
 def _gaps(gaps: TrainingGaps, unit: Unit) -> list[Block]:

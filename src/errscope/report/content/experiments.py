@@ -41,11 +41,13 @@ def disagreement_view(found: Disagreement) -> View:
     bars = [Bar("all rows", share.estimate, SHARE.ranged(share), share.low, share.high)]
     bars += [Bar(r.rule, r.disagreement, SHARE.level(r.disagreement)) for r in found.regions]
     chart = Bars("Rows on which the two differ", SHARE, "estimated", bars)
-    fields = ("rule", "share_of_rows", "disagreement", "first_prefers", "second_prefers")
+    columns = {
+        "rule": [bar.label for bar in bars],
+        "share_of_rows": [1.0, *(region.share_of_rows for region in found.regions)],
+        "disagreement": [bar.value for bar in bars],
+    }
     blocks = disagreement_blocks(found, Unit.of(found.loss))
-    return View(
-        "Where two models differ", untitled(blocks), chart, columns_of(found.regions, *fields)
-    )
+    return View("Where two models differ", untitled(blocks), chart, columns)
 
 
 def disagreement_blocks(found: Disagreement, unit: Unit) -> list[Block]:

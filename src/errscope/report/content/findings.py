@@ -56,7 +56,8 @@ def _first_screen(found: Findings, unit: Unit) -> list[Section]:
         *_warnings(found, unit),
         selection.chosen(choice),
         selection.baselines(choice),
-        selection.class_line(choice),
+        selection.class_line(choice, _guessing_will_do(found)),
+        *([floor.floor_line(found.floor)] if found.floor else []),
         *(diagnosis.causes_in_brief(explained, unit) if explained else []),
         *selection.guarantees(choice),
     ]
@@ -116,7 +117,7 @@ def _opening(found: Findings, unit: Unit) -> list[Block]:
         _tiles(found, unit),
         *(diagnosis.telling_limit(explained, unit) if explained else []),
         *selection.guarantees(choice),
-        selection.class_line(choice),
+        selection.class_line(choice, _guessing_will_do(found)),
         *remarks([*found.notes, *choice.notes]),
     ]
 
@@ -130,7 +131,7 @@ def _headline(found: Findings, unit: Unit) -> Say:
         return diagnosis.outlook(found.diagnosis.outlook, unit)
     choice = found.selection
     tone: Tone
-    if choice.baseline.error is not None and choice.baseline.error <= found.goal:
+    if _guessing_will_do(found):
         text, tone = "always guessing one class meets it, so check each class.", "warning"
     elif choice.high <= found.goal:
         text, tone = "likely to be met.", "good"
@@ -139,6 +140,11 @@ def _headline(found: Findings, unit: Unit) -> Say:
     else:
         text, tone = "unlikely with this model.", "bad"
     return Say(text, f"Goal {unit.given(found.goal)}:", tone=tone)
+
+
+def _guessing_will_do(found: Findings) -> bool:
+    error = found.baseline.error
+    return error is not None and found.goal is not None and error <= found.goal
 
 
 def _test_set(found: Findings) -> str:

@@ -28,6 +28,13 @@ def floor_range(floor: Floor) -> Estimate:
     return Estimate(floor.estimate, floor.low, floor.high)
 
 
+def floor_line(floor: Floor) -> Say:
+    figure = Unit.of(floor.loss).ranged(floor_range(floor))
+    return Say(
+        f"{figure}, estimated; an unseen pattern would lower it.", "Noise floor:", "estimated"
+    )
+
+
 def floor_blocks(floor: Floor) -> list[Block]:
     blocks: list[Block] = [_opening(floor), *remarks(floor.notes)]
     blocks.append(Folded("The models behind it", [_levels(floor), *_brackets(floor)]))

@@ -22,7 +22,8 @@ from errscope.report.content.curves import ladder_axis, ladder_chart
 from errscope.report.wording import ERROR, SHARE, Unit, counted, listed, quoted
 from errscope.selection.results import Candidate, ClassError, Selection
 
-_MOST_CLASSES_NAMED = 5
+_MOST_CLASSES_NAMED = 12
+_ROOM_FOR_CLASSES = 46  # characters
 _MOST_CLASSES_DRAWN = 100
 _MOST_CANDIDATES = 500
 _MOST_BOUNDS = 5
@@ -81,13 +82,14 @@ def ranking(selection: Selection) -> list[Block]:
     return [table, *_ties(selection, 2), *_skipped(selection)]
 
 
-def class_line(selection: Selection) -> Say:
-    classes = selection.class_errors
-    if len(classes) <= _MOST_CLASSES_NAMED:
-        return Say(f"{_named_errors(classes)} (estimated).", "Error by class:", "estimated")
-    known = [one for one in _worst_first(classes) if one.error] or classes
-    text = f"worst {_named_errors(known[:3])}; best {_named_errors(known[-1:])} (estimated)."
-    return Say(text, "Error by class:", "estimated")
+def class_line(selection: Selection, in_full: bool = False) -> Say:
+    """The worst classes that fit on one line. `in_full` names as many as a reader can take."""
+    classes = _worst_first(selection.class_errors)
+    shown = classes[:_MOST_CLASSES_NAMED]
+    while not in_full and len(shown) > 1 and len(_named_errors(shown)) > _ROOM_FOR_CLASSES:
+        shown.pop()
+    lead = "Error by class" if len(shown) == len(classes) else f"Worst of {len(classes):,} classes"
+    return Say(f"{_named_errors(shown)}.", f"{lead}, estimated:", "estimated")
 
 
 def candidates_section(
