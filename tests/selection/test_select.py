@@ -285,6 +285,7 @@ def test_there_is_an_answer_when_no_time_is_left(candidates, method):
     problem = problem_of(*numeric_table())
     selection = choose(problem, candidates, method=method, executor=executor).selection
     assert selection.error < 0.4
+    assert len({one.family for one in selection.skipped}) == len(selection.skipped)
     assert method == "srm" or any("time budget" in one.reason for one in selection.skipped)
 
 

@@ -138,7 +138,7 @@ def choose(
         baseline=baseline,
         stump=stump,
         candidates=tuple(winner.candidates),
-        skipped=(*skipped, *winner.skipped),
+        skipped=tuple(dict.fromkeys([*skipped, *winner.skipped])),
         class_errors=class_errors,
         guarantees=tuple(winner.guarantees),
     )
