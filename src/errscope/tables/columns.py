@@ -98,13 +98,14 @@ def stamps_of(column: Any) -> Array:
     return np.asarray(stamps, f"{column.dtype.kind}8[us]")
 
 
-def distinct_of(column: Any) -> Distinct:
+def distinct_of(column: Any, likely: Sequence[str] = ()) -> Distinct:
+    """If the `likely` values cover a polars column, they stand for its distinct ones."""
     try:
         if is_instance(column, "pandas", "Series"):
             codes, values = column.factorize()
             return Distinct(values.tolist(), codes, column.dtype.name == "category")
         if is_instance(column, "polars", "Series"):
-            return _distinct_in_polars(column)
+            return _distinct_in_polars(column, likely)
         return _distinct_in_list(column.tolist())
     except TypeError as error:
         raise TypeError(
@@ -112,15 +113,19 @@ def distinct_of(column: Any) -> Distinct:
         ) from None
 
 
-def _distinct_in_polars(column: Any) -> Distinct:
+def _distinct_in_polars(column: Any, likely: Sequence[str]) -> Distinct:
     import polars as pl
 
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return _distinct_in_list(column.to_list())
     text = column.cast(pl.String)
-    values = text.unique(maintain_order=True).drop_nulls()
-    codes = text.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(-1)
-    return Distinct(values.to_list(), codes.to_numpy(), column.dtype != pl.String)
+    values = list(likely)
+    coded = text.cast(pl.Enum(values), strict=False) if values else None
+    if coded is None or coded.null_count() > text.null_count():
+        values = text.unique(maintain_order=True).drop_nulls().to_list()
+        coded = text.cast(pl.Enum(values))
+    codes = coded.to_physical().cast(pl.Int32).fill_null(-1)
+    return Distinct(values, codes.to_numpy(), column.dtype != pl.String)
 
 
 def _distinct_in_list(cells: list[Any]) -> Distinct:

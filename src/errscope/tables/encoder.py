@@ -69,7 +69,7 @@ class Encoder:
             if feature.levels is None:
                 values[:, slot] = _encode_numbers(column, feature.name)
             else:
-                distinct = distinct_of(column)
+                distinct = distinct_of(column, feature.levels)
                 values[:, slot] = _encode_levels(distinct, feature.levels)
                 unseen |= np.isnan(values[:, slot]) & (distinct.codes >= 0)
         if unseen_rows := int(unseen.sum()):
