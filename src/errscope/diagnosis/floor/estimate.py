@@ -74,7 +74,10 @@ def _by_stacking(evaluator: Evaluator) -> tuple[Floor, Ints, Floats] | None:
         if stack.reason == OUT_OF_TIME:
             return None
         raise InputError(f"The floor cannot be estimated, since {stack.reason}; check the table.")
-    full = measure(evaluator, stack.rows, stack.probabilities[0])
+    # Weights fitted to chance make the pool too sure of itself, which its held-out rows reveal.
+    calibration = fit_pool(evaluator.problem.data, stack.rows, stack.probabilities)
+    shares = calibration.combine(stack.probabilities)
+    full = measure(evaluator, stack.rows, shares)._replace(error=float(stack.errors[0]))
     half = _with_half(evaluator, stack)
     fall = max(half.expected - full.expected, 0.0) if half else 0.0
     floor = replace(
@@ -84,7 +87,7 @@ def _by_stacking(evaluator: Evaluator) -> tuple[Floor, Ints, Floats] | None:
         members=_members(evaluator, stack),
         notes=tuple(f"The stack lacks {out.family.title}: {out.reason}." for out in stack.absent),
     )
-    return floor, stack.rows, stack.probabilities[0]
+    return floor, stack.rows, shares
 
 
 def _floor(evaluator: Evaluator, figure: Estimate, reach: Reach) -> Floor:

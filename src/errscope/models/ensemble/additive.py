@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Bools, Floats, Ints
 from errscope.execution.threads import check_stopped
 from errscope.models.ensemble.basis import Basis, Shape, Training
 from errscope.models.ensemble.screening import block_starts, pair_evidence
@@ -103,14 +103,21 @@ def _refit(training: Training, terms: list[_Term]) -> tuple[list[_Term], Floats]
     starts, penalties = np.cumsum([0, *sizes[:-1]]), np.array([term.penalty for term in terms])
     scores = np.asfortranarray(products @ coefficients)
     free = [1] if training.class_count == 2 else list(range(training.class_count))
+    curvatures = {}
     for step in range(_STEPS):
         penalties[0] = 0.01
         ridge = np.repeat(penalties, sizes)
         freedom, wald = np.zeros((2, len(ridge)))
         for label in free:
-            variances = _newton_step(
-                products, training.labels == label, scores, coefficients, label, ridge
-            )
+            odds = _odds(scores, label)
+            if step % 2 == 0:  # the curvature costs most and changes least
+                curvatures[label] = _curvature(products, odds)
+            covariance = np.linalg.inv(curvatures[label] + np.diag(ridge))
+            is_label, current = training.labels == label, coefficients[:, label]
+            move = _newton_step(products, is_label, odds, current, covariance, ridge)
+            current += move
+            scores[:, label] += products @ move
+            variances = covariance.diagonal()
             freedom += 1 - ridge * variances
             wald += coefficients[:, label] ** 2 / variances
         if len(free) > 1:  # a shift of all classes changes nothing but the penalty
@@ -132,25 +139,31 @@ def _refit(training: Training, terms: list[_Term]) -> tuple[list[_Term], Floats]
     return kept, softmax(scores, axis=1)
 
 
-def _newton_step(
-    products: Floats,
-    is_label: Floats,
-    scores: Floats,
-    coefficients: Floats,
-    label: int,
-    ridge: Floats,
-) -> Floats:
-    """Improve one class's `coefficients` and `scores` in place. Returns the former's variances."""
+def _odds(scores: Floats, label: int) -> Floats:
+    """The log odds of one class against all the others."""
     others = np.delete(scores, label, axis=1)
     top = others.max(axis=1)
-    odds = scores[:, label] - top - np.log(np.exp(others - top[:, None]).sum(axis=1))
-    shares = 0.5 + 0.5 * np.tanh(odds / 2)
-    weighted = products * np.sqrt(shares * (1 - shares) + 1e-6)[:, None]
-    curvature = (weighted.T @ weighted).astype(float)
+    return np.asarray(scores[:, label] - top - np.log(np.exp(others - top[:, None]).sum(axis=1)))
+
+
+def _curvature(products: Floats, odds: Floats) -> Floats:
+    weighted = products * np.sqrt((1 - np.tanh(odds / 2) ** 2) / 4 + 1e-6)[:, None]
+    curvature: Floats = (weighted.T @ weighted).astype(float)
     # The slight inflation outweighs float32's rounding, so the matrix stays positive definite.
-    covariance = np.linalg.inv(curvature + np.diag(ridge + 1e-5 * curvature.diagonal()))
-    current = coefficients[:, label]
-    step = (covariance @ ((is_label - shares) @ products - ridge * current)).astype(np.float32)
+    return curvature + np.diag(1e-5 * curvature.diagonal())
+
+
+def _newton_step(
+    products: Floats,
+    is_label: Bools,
+    odds: Floats,
+    current: Floats,
+    covariance: Floats,
+    ridge: Floats,
+) -> Floats:
+    """The change of one class's coefficients, shortened until it lowers the cost."""
+    residuals = is_label - (0.5 + 0.5 * np.tanh(odds / 2))
+    step = (covariance @ (residuals @ products - ridge * current)).astype(np.float32)
     change, signs = products @ step, 1 - 2 * is_label.astype(np.float32)
 
     def cost(length: float) -> float:
@@ -160,9 +173,7 @@ def _newton_step(
 
     before = cost(0)
     length = next((length for length in (1, 0.4, 0.1, 0.02) if cost(length) <= before), 0)
-    current += length * step
-    scores[:, label] += length * change
-    return np.asarray(covariance.diagonal())
+    return np.asarray(length * step)
 
 
 def _with_constant(columns: Floats) -> Floats:

@@ -42,7 +42,8 @@ class EnsembleFamily(Family):
 
     def rungs(self, problem: Problem) -> Sequence[Rung]:
         members = [voice.rung(problem).label for voice in self.voices]
-        return [Rung("ensemble", {"members": members})]
+        is_full = any(voice.family.name == "panel" for voice in self.voices)
+        return [Rung("full ensemble" if is_full else "ensemble", {"members": members})]
 
     def probability_rungs(self, problem: Problem, rungs: Sequence[Rung]) -> Sequence[Rung]:
         return rungs

@@ -11,7 +11,7 @@ from errscope.models.ensemble.additive import Additive, fit_additive
 from errscope.models.ensemble.basis import LEVELS, Basis, Shape, Training
 from errscope.models.ensemble.forest import Forest, fit_forest
 from errscope.models.ensemble.levels import LevelShares, fit_level_shares
-from errscope.models.ensemble.mixtures import Mixtures, fit_mixtures
+from errscope.models.ensemble.mixtures import Clusters, Mixtures, fit_mixtures
 from errscope.models.ensemble.network import Network, fit_network
 from errscope.models.ensemble.screening import feature_evidence
 from errscope.models.family import Problem
@@ -91,10 +91,13 @@ class Screened:
     def _additive(self, random: np.random.Generator) -> Fitted:
         return self._additive_fit[:2]
 
-    def _mixtures(self, random: np.random.Generator) -> Fitted:
+    def _mixtures(self, random: np.random.Generator, correlated: bool = True) -> Fitted:
         is_line = self._relevant_columns.shapes == Shape.LINE
         basis = self._relevant_columns.take(is_line)
-        return basis, fit_mixtures(self._training(basis, self.sample), random)
+        return basis, fit_mixtures(self._training(basis, self.sample), random, correlated)
+
+    def _clusters(self, random: np.random.Generator) -> Fitted:
+        return self._mixtures(random, correlated=False)
 
     def _forest(self, random: np.random.Generator) -> Fitted:
         basis = self._plain(_first_then(self._relevant, self.ranking), _FOREST_COLUMNS)
@@ -115,13 +118,16 @@ class Recipe(NamedTuple):
     suits: Callable[[Dataset], bool] = lambda data: True
 
 
+def _has_numbers(data: Dataset) -> bool:
+    return not data.inputs.level_counts.all()
+
+
 LEARNERS = {
     "smooth terms and pairs": Recipe(
         Additive, Screened._additive, lambda data: len(data.classes) <= _ADDITIVE_CLASSES
     ),
-    "Gaussian mixtures": Recipe(
-        Mixtures, Screened._mixtures, lambda data: not data.inputs.level_counts.all()
-    ),
+    "Gaussian mixtures": Recipe(Mixtures, Screened._mixtures, _has_numbers),
+    "Gaussian clusters": Recipe(Clusters, Screened._clusters, _has_numbers),
     "refined trees": Recipe(Forest, Screened._forest),
     "neural network": Recipe(Network, Screened._network),
     "shares by level": Recipe(

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Bools, Floats, Ints
 
 _CELLS = 100_000  # rows × classes that the weights are fitted to
 _DOUBT = 0.004  # shared among the classes, so that no member can veto one
@@ -47,16 +47,28 @@ class Pool:
             total = ridge @ point**2 / 2 - np.log(likelihoods).sum()
             return total / len(labels), (gradient + ridge * point) / len(labels)
 
-        best = scipy.optimize.minimize(
-            cost,
-            np.r_[np.full(members, 1 / members), np.zeros(classes), 0.01],
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[(0, None)] * members + [(None, None)] * classes + [(1e-4, 0.5)],
-            options={"ftol": 1e-3 / len(labels), "maxiter": 60},
-        ).x
-        weights = np.where(best[:members] > _NEGLIGIBLE, best[:members], 0)
-        return cls(tuple(weights.tolist()), tuple(best[members:-1].tolist()), float(best[-1]))
+        def minimize(start: Floats, heard: Bools) -> Floats:
+            bounds = [(0, None if is_heard else 0) for is_heard in heard]
+            bounds_after = [(None, None)] * classes + [(1e-4, 0.5)]
+            options = {"ftol": 1e-3 / len(labels), "maxiter": 60}
+            found = scipy.optimize.minimize(
+                cost,
+                start,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=bounds + bounds_after,
+                options=options,
+            )
+            return np.asarray(found.x)
+
+        start = np.r_[np.full(members, 1 / members), np.zeros(classes), 0.01]
+        best = minimize(start, np.ones(members, bool))
+        # A member that adds next to nothing is not worth fitting, saving and running.
+        if best[:members][~(heard := best[:members] > _NEGLIGIBLE)].any():
+            best = minimize(best, heard)
+        return cls(
+            tuple(best[:members].tolist()), tuple(best[members:-1].tolist()), float(best[-1])
+        )
 
     def combine(self, opinions: Floats) -> Floats:
         """Rows × classes."""
