@@ -59,7 +59,7 @@ class _Notes(logging.Handler):
     """Looks up standard error for each line, since a progress bar takes it over for a while."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        _say(record.getMessage())
 
 
 def run(arguments: list[str] | None = None) -> int:
@@ -88,8 +88,14 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def _fail(message: str, code: Exit) -> int:
-    click.echo(f"Error: {message}", err=True)
+    _say(f"Error: {message}")
     return code
+
+
+def _say(message: str) -> None:
+    from errscope.report.wording import visible
+
+    print(visible(message), file=sys.stderr)
 
 
 def main() -> NoReturn:
