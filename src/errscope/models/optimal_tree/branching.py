@@ -44,6 +44,10 @@ from errscope.models.optimal_tree.workspace import (
 
 # In place of `enough`: the fewest errors and then leaves, or only the fewest errors.
 EXACT, ANY_LEAVES = -1, 0
+# In place of `pause`: those of the parent's rows that `space.members` marks, or all of them.
+MARKED_ROWS, ALL_ROWS = 0, -1
+
+_SMALL_STEP = 500
 
 
 @kernel
@@ -59,14 +63,14 @@ def search(
     tree: Ints,
     pause: int,
 ) -> None:
-    """Improve `known` and `tree` for those of the parent's `size` rows that `space.members` marks.
+    """Improve `known` and `tree` for a node whose rows are among the parent's first `size`.
 
     The parent has no use for a bound above `cap`, and a bound of `enough` would settle its cut.
     Unless it is stopped or out of work, the search ends when PROVED reaches `_target`. Wherever it
     ends, the bounds in `known` are true, of these rows and of any more.
 
-    A positive `pause` makes the parent itself the node. Its first two cuts then hold the ends of an
-    interval, and the search leaves the rest of that in the queue once so little work is left.
+    With a positive `pause` the node is the parent, and its first two cuts hold the ends of one
+    interval. The search leaves the rest of that in the queue once so little work is left.
     """
     work_left, level = space.work_left, depth - 2
     target = _target(known[FOUND], cap, enough)
@@ -75,14 +79,17 @@ def search(
     entries, reached, state = space.entries[level], space.reached[level], space.states[level]
     children, cuts, trees = space.children[level], space.cuts[level], space.trees[level]
     queue, ends, run_counts = space.queue[level], space.ends[level], space.run_counts[level]
-    weight, class_count = 0, len(space.lanes.totals)
-    if pause:
+    totals, marked = space.lanes.totals, np.int64(MARKED_ROWS)  # a literal would compile twice
+    if pause != MARKED_ROWS:
         entries = parent
     else:
-        size, weight, leaf = _select(space, parent, size, entries)
+        work_left[0] -= size * (len(entries) + 2) + _SMALL_STEP
+        size = _select(space.members, parent, size, entries)
+    if pause <= 0:
+        assign_lanes(space.lanes, entries[0], size, cuts[PLACE], np.int64(0))
+        _, leaf = _weigh(totals, np.int64(0))
         if leaf < known[FOUND]:
-            known[FOUND], tree[0] = leaf, LEAF
-            target = _target(leaf, cap, enough)
+            known[FOUND], tree[0], target = leaf, LEAF, _target(leaf, cap, enough)
         cuts[PLACE, 0], cuts[PLACE, 1], cuts[RUN, 0], cuts[RUN, 1] = 0, size, 0, size
         for slot in range(len(known)):
             children[0, 0, slot] = children[0, 1, slot] = 0
@@ -91,7 +98,7 @@ def search(
         ordered = entries[column]
         reached[column] = -1 if _has_cut(ordered, space.ranks[column], 0, size) else UNREACHED
         if known[PROVED] < target and (depth == 2 or known[column] < target):
-            run_counts[column] = find_runs(ordered, size, class_count, ends[column])
+            run_counts[column] = find_runs(ordered, size, len(totals), ends[column])
             work_left[0] -= size
 
     while known[PROVED] < target and not _must_end(work_left, stop):
@@ -99,33 +106,26 @@ def search(
         if column < 0:
             break
         ordered, ranks, inherited = entries[column], space.ranks[column], known[column]
-        # Errors lie where labels change, so cuts are spaced by runs, unless ties hide the runs.
-        span = _rank(ordered, ranks, size - 1) - _rank(ordered, ranks, np.int64(0))
-        run_ends = ends[column, : run_counts[column] if 4 * span > len(ranks) else 0]
+        run_ends = ends[column, : run_counts[column] if space.by_runs[column] else 0]
         queue[0, 0], queue[0, 1], state[LOWEST] = 0, 1, UNREACHED
         state[HEAD], state[TAIL], state[GENERATION], state[CUT_COUNT] = 0, 1, 1, 2
-        while state[HEAD] < state[TAIL] and (not pause or work_left[0] > pause):
+        while state[HEAD] < state[TAIL] and (pause <= 0 or not state[HEAD] or work_left[0] > pause):
             first, lanes = state[CUT_COUNT], MOST_CUTS if depth == 2 else 1
             goal = -1 if inherited >= target or _must_end(work_left, stop) else target
             _place_cuts(ordered, ranks, run_ends, children, cuts, queue, state, lanes, goal)
             last = state[CUT_COUNT]
             if depth == 2 and last > first:
-                _score_cuts(space, stop, ordered, size, weight, first, last, target)
+                _score_cuts(space, stop, entries, ordered, size, first, last, target)
             for cut in range(first, last):
                 place, turn = cuts[PLACE, cut], 0
                 while True:
                     if depth > 2:
                         side = (turn + (2 * place > size)) & 1  # the smaller child first
-                        most, need = _child_limits(
-                            ordered, ranks, cuts, children, cut, side, target
-                        )
-                        for at in range(size):
-                            space.members[np.uint64(ordered[at] & MOST_ROWS)] = (
-                                at >= place
-                            ) == side
-                        child, below, never = children[cut, side], trees[side], np.int64(0)
+                        limits = _child_limits(ordered, ranks, cuts, children, cut, side, target)
+                        _mark_side(space.members, ordered, size, place, side)
+                        (most, need), child, below = limits, children[cut, side], trees[side]
                         search(
-                            space, stop, entries, size, depth - 1, most, need, child, below, never
+                            space, stop, entries, size, depth - 1, most, need, child, below, marked
                         )
                     found = 1 + children[cut, 0, FOUND] + children[cut, 1, FOUND]
                     if found < known[FOUND]:
@@ -171,19 +171,22 @@ def _most_promising(known: Ints, reached: Ints, target: int) -> int:
     return choice
 
 
+@inlined
+def _mark_side(members: Ints, ordered: Ints, size: int, place: int, side: int) -> None:
+    for at in range(size):
+        members[np.uint64(ordered[at] & MOST_ROWS)] = (at >= place) == side
+
+
 @subkernel
-def _select(space: Workspace, parent: Ints, length: int, entries: Ints) -> tuple[int, int, int]:
-    """Copy the members out of the parent. Returns their number and weight, and a leaf's cost."""
-    members, totals, size = space.members, space.lanes.totals, np.uint64(0)
+def _select(members: Ints, parent: Ints, length: int, entries: Ints) -> int:
+    """Copy the members out of each column of the parent, and count them."""
+    size = np.uint64(0)
     for column in range(len(entries)):
         size = np.uint64(0)
         for place in range(length):
             entry = entries[column, size] = parent[column, place]
             size += np.uint64(members[np.uint64(entry & MOST_ROWS)])
-    assign_lanes(space.lanes, entries[0], np.int64(size), space.cuts[0, PLACE], np.int64(0))
-    weight, leaf = _weigh(totals, np.int64(0))
-    space.work_left[0] -= length * (len(entries) + 2) + 500
-    return np.int64(size), weight, leaf  # type: ignore[return-value]
+    return np.int64(size)  # type: ignore[return-value]
 
 
 @inlined
@@ -252,10 +255,11 @@ def _place_cuts(
         run, last_run = cuts[RUN, low], min(cuts[RUN, high], len(ends))
         by_runs = last_run - run > 2 * share
         while share and _has_cut(ordered, ranks, start, end):
-            wanted = start + (end - start) // (share + 1)
             if by_runs:
-                run += (last_run - run) // (share + 1)
-                wanted = ends[run] + 1
+                run += int((last_run - run) / (share + 1))  # far quicker than dividing integers
+                wanted = ends[np.uint64(run)] + 1
+            else:
+                wanted = start + int((end - start) / (share + 1))
             start = _cut_near(ordered, ranks, start, end, min(max(wanted, start + 1), end - 1))
             cuts[PLACE, count], cuts[RUN, count] = start, run
             cuts[FROM, count], cuts[TO, count] = low, high
@@ -313,9 +317,9 @@ def _child_limits(
 def _score_cuts(
     space: Workspace,
     stop: Ints,
+    entries: Ints,
     ordered: Ints,
     size: int,
-    weight: int,
     first: int,
     last: int,
     target: int,
@@ -328,10 +332,10 @@ def _score_cuts(
         space.cuts[0],
     )
     narrow, wide, _, _, offsets, _, totals, correct = lanes
-    entries, ends, run_counts = space.entries[0], space.ends[0], space.run_counts[0]
+    ends, run_counts = space.ends[0], space.run_counts[0]
     column_count = len(entries)
     assign_lanes(lanes, ordered, size, cuts[PLACE, first:], last - first)
-    work_left[0] -= 2 * size + 100 * column_count + 40 * len(totals) + 500
+    work_left[0] -= 3 * size // 2 + 60 * column_count + 40 * len(totals) + _SMALL_STEP
     for cut in range(first, last):
         for side in range(2):
             lane = side * LANES + cut - first
@@ -351,8 +355,8 @@ def _score_cuts(
             continue  # the bounds that it inherited stand
         run_count = run_counts[column]
         length = ends[column, run_count - 1] + 1 if run_count else 0
-        work = length + run_count * (2 if len(totals) == 2 else 5)
-        if weight <= NARROW_WEIGHT:
+        work = length + run_count * (1 if len(totals) == 2 else 5)
+        if cuts[WEIGHT, first] + cuts[WEIGHT + 1, first] <= NARROW_WEIGHT:
             score_column(narrow, offsets, totals, entries[column], ends[column], length, correct)
         else:
             score_column(wide, offsets, totals, entries[column], ends[column], length, correct)

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -10,17 +11,17 @@ from errscope.arrays import Floats
 from errscope.errors import InputError
 from errscope.execution.progress import report_progress
 from errscope.models.family import Problem
-from errscope.models.optimal_tree.nodes import from_tree
+from errscope.models.optimal_tree.nodes import from_tree, to_model, without_light_leaves
 from errscope.models.optimal_tree.orders import FEW_LEVELS
 from errscope.models.optimal_tree.solver import Solver, load_kernels, training_loss
 from errscope.models.optimal_tree.table import tabulate
 from errscope.models.optimal_tree.workers import UNLIMITED
-from errscope.models.tree.classifier import TreeEstimator
+from errscope.models.tree.classifier import TreeClassifier, TreeEstimator
 from errscope.models.tree.growth import grow
 from errscope.models.tree.model import TreeModel
 from errscope.models.tree.structure import check_depth
 
-_BRIEF_SEARCH = 50_000_000
+_BRIEF_SEARCH = 50_000_000  # roughly, in units of work
 
 
 class _OutOfTime(Exception):
@@ -35,7 +36,8 @@ class OptimalTreeClassifier(TreeEstimator):
     and Ctrl-C make the tree depend on the machine or on `n_jobs`.
 
     After `fit`, no tree of the class that `searched_` names has fewer weighted errors than
-    `lower_bound_`, and `is_optimal_` says whether `train_errors_` meets that bound.
+    `lower_bound_`, and `is_optimal_` says whether `train_errors_` meets that bound. Leaves
+    lighter than `min_weight_fraction_leaf` are removed after the search, which may open a gap.
     """
 
     def __init__(
@@ -44,62 +46,78 @@ class OptimalTreeClassifier(TreeEstimator):
         time_limit: float | None = None,
         *,
         work_limit: float | None = None,
+        min_weight_fraction_leaf: float = 0.0,
         class_weight: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.max_depth = max_depth
         self.time_limit = time_limit
         self.work_limit = work_limit
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.class_weight = class_weight
         self.n_jobs = n_jobs
 
     def _fit(self, problem: Problem, weights: Floats | None) -> TreeModel:
         check_depth(self.max_depth)
-        depth = int(self.max_depth)
         seconds = _checked_limit("time_limit", self.time_limit)
         work = int(min(_checked_limit("work_limit", self.work_limit), UNLIMITED))
         load_kernels()
         started = time.monotonic()
 
-        # A search that is sure to finish in a moment has no use for a greedy start.
-        inputs = problem.data.inputs
-        size = inputs.values.size * (6 * len(inputs.features)) ** min(depth - 1, 9)
-        is_unlimited = self.time_limit is None and self.work_limit is None
-        is_brief = is_unlimited and size < _BRIEF_SEARCH and inputs.level_counts.max() < FEW_LEVELS
-        greedy = [] if is_brief else [grow(problem, None, depth, weights)]
+        is_limited = seconds < math.inf or work < UNLIMITED
+        greedy = self._greedy_starts(problem, weights, is_limited)
         table = tabulate(problem, weights, [model.tree for model in greedy])
-        solver = Solver(
-            table, depth, [from_tree(table, model.tree) for model in greedy], not is_unlimited
-        )
-        activity = f"Searching trees of depth {depth}"
+        starts = [from_tree(table, model.tree) for model in greedy]
+        solver = Solver(table, int(self.max_depth), starts, is_anytime=is_limited)
+        _run(solver, work, started, seconds)
 
-        def tick() -> None:
-            if (elapsed := time.monotonic() - started) >= seconds:
-                raise _OutOfTime
-            proved = solver.lower_bound / (solver.best.errors + 1)
-            report_progress(
-                activity, max(proved**4, elapsed / seconds, min(solver.work_done / (work + 1), 1))
-            )
-
-        try:
-            solver.run(work, tick)
-        except _OutOfTime:
-            pass
-        except KeyboardInterrupt:
-            logging.getLogger("errscope").warning("Interrupted: keeping the best tree so far.")
-        report_progress(activity, 1.0)
-
-        models = [solver.model(problem, None, weights), *greedy]
-        model = min(models, key=lambda model: training_loss(model, problem.loss))
-        errors, bound = training_loss(model, problem.loss), solver.lower_bound * table.unit
+        best = solver.best
+        if self.min_weight_fraction_leaf:
+            least = self.min_weight_fraction_leaf * best.counts.sum()
+            best = without_light_leaves(table, best, table.rows, least)
+        models = [to_model(table, best, problem, None, weights), *greedy]
+        losses = [training_loss(model, problem.loss) for model in models]
+        errors, bound = min(losses), solver.lower_bound * table.unit
         self.is_optimal_ = errors <= bound * (1 + 1e-12)
         self.train_errors_ = _as_count(errors)
         self.lower_bound_ = _as_count(errors if self.is_optimal_ else bound)
-        self.searched_ = f"trees of depth at most {depth}"
+        self.searched_ = f"trees of depth at most {self.max_depth}"
         if table.crowded:
-            names = ", ".join(repr(inputs.features[feature].name) for feature in table.crowded)
+            names = ", ".join(repr(self.features_[feature].name) for feature in table.crowded)
             self.searched_ += f" that split {names} only by the subsets of levels that were tried"
-        return model
+        return models[losses.index(errors)]
+
+    def _greedy_starts(
+        self, problem: Problem, weights: Floats | None, is_limited: bool
+    ) -> list[TreeModel]:
+        """The greedy tree, unless the search is sure to cover it and to finish in a moment."""
+        inputs, depth = problem.data.inputs, int(self.max_depth)
+        if share := self.min_weight_fraction_leaf:
+            return [TreeClassifier(depth, min_weight_fraction_leaf=share)._fit(problem, weights)]
+        size = inputs.values.size * (6 * len(inputs.features)) ** min(depth - 1, 9)
+        if is_limited or size > _BRIEF_SEARCH or inputs.level_counts.max() >= FEW_LEVELS:
+            return [grow(problem, None, depth, weights)]
+        return []
+
+
+def _run(solver: Solver, work: int, started: float, seconds: float) -> None:
+    activity = f"Searching trees of depth {solver.depth}"
+
+    def tick() -> None:
+        if (elapsed := time.monotonic() - started) >= seconds:
+            raise _OutOfTime
+        # Most of the work goes into the last few errors of the bound.
+        proved = (solver.lower_bound / (solver.best.errors + 1)) ** 8
+        report_progress(
+            activity, min(max(proved, elapsed / seconds, solver.work_done / (work + 1)), 1)
+        )
+
+    try:
+        with suppress(_OutOfTime):
+            solver.run(work, tick)
+    except KeyboardInterrupt:
+        logging.getLogger("errscope").warning("Interrupted: keeping the best tree so far.")
+    report_progress(activity, 1.0)
 
 
 def _checked_limit(name: str, limit: object) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from errscope.arrays import Ints
 from errscope.losses import Loss
 from errscope.models.family import Family, Fold, Problem, Rung, Scores
-from errscope.models.optimal_tree.nodes import Node, from_tree
+from errscope.models.optimal_tree.nodes import Node, from_tree, to_model
 from errscope.models.optimal_tree.solver import Solver, training_loss
 from errscope.models.optimal_tree.table import tabulate
 from errscope.models.tree.growth import grow
@@ -72,7 +72,7 @@ class OptimalTreeFamily(Family):
             work = work_left // (len(depths) - position)
             work_left -= solver.run(work)
             shallower = [solver.best]
-            rivals = [solver.model(problem, rows, None), start, *models]
+            rivals = [to_model(table, solver.best, problem, rows, None), start, *models]
             models = [min(rivals, key=lambda model: training_loss(model, problem.loss))]
             proved = table.floor if table.crowded else solver.lower_bound
             yield models[0], proved * table.unit * _cheapest_share(problem.loss)

@@ -6,9 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from errscope.arrays import Bools, Floats, Ints
+from errscope.models.family import Problem
 from errscope.models.optimal_tree.packing import ERROR
 from errscope.models.optimal_tree.table import Table
-from errscope.models.tree.structure import LEAF, Split, Tree, find_leaves, threshold_between
+from errscope.models.tree.model import TreeModel
+from errscope.models.tree.structure import (
+    LEAF,
+    Split,
+    Tree,
+    find_leaves,
+    flatten,
+    threshold_between,
+)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -73,6 +82,21 @@ def split_over(
     return joined(column, rank, *below)
 
 
+def without_light_leaves(table: Table, node: Node, rows: Ints, least: float) -> Node:
+    """Where a child weighs less than `least`, its sibling takes the place of their parent."""
+    if not node.children:
+        return node
+    lighter, heavier = sorted(node.children, key=lambda child: child.counts.sum())
+    if lighter.counts.sum() < least:
+        return without_light_leaves(
+            table, refitted(table, heavier, rows, heavier.height), rows, least
+        )
+    pairs = zip(node.children, part(table, rows, node.column, node.rank), strict=True)
+    return joined(
+        node.column, node.rank, *[without_light_leaves(table, *pair, least) for pair in pairs]
+    )
+
+
 def mark_correct(table: Table, node: Node, rows: Ints, correct: Bools) -> None:
     """Say in `correct`, by row of the table, whether the tree gets each of `rows` right."""
     if not node.children:
@@ -111,13 +135,23 @@ def _matching_split(table: Table, feature: int, *sides: tuple[Node, Ints]) -> No
     return _leaf_of(sides[0][0].counts + sides[1][0].counts)
 
 
-def to_split(table: Table, node: Node, rows: Ints) -> Split | None:
+def to_model(
+    table: Table, node: Node, problem: Problem, rows: Ints | None, weights: Floats | None
+) -> TreeModel:
+    """A fitted tree, with its leaves labelled by these rows (default: all) of a problem."""
+    data, tree = problem.data, flatten(_to_split(table, node, table.rows))
+    leaves = find_leaves(tree, data.inputs.values, rows)
+    labels = data.labels if rows is None else data.labels[rows]
+    return TreeModel.from_leaves(tree, leaves, labels, problem.loss, weights)
+
+
+def _to_split(table: Table, node: Node, rows: Ints) -> Split | None:
     """The tree in terms of features and values. What training never saw joins the heavier child."""
     if not node.children:
         return None
     feature = int(table.features[node.column])
     sides = part(table, rows, node.column, node.rank)
-    below = [to_split(table, *pair) for pair in zip(node.children, sides, strict=True)]
+    below = [_to_split(table, *pair) for pair in zip(node.children, sides, strict=True)]
     cells = [table.values[:, feature][table.originals[side]] for side in sides]
     missing = [math.isnan(side.min()) for side in cells]
     weights = [child.counts.sum() for child in node.children]

@@ -2,7 +2,9 @@
 
 import heapq
 from collections.abc import Callable
+from functools import partial
 from itertools import count
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +24,7 @@ _SHORT_TASK = 600_000
 def rough_work(table: Table, depth: int) -> int:
     """What a whole search might take if few of its bounds were close."""
     column_count, row_count = table.entries.shape
-    return int(2 * (row_count + 300) * column_count**2 * (6 * column_count) ** (depth - 2))
+    return int(2 * (row_count + 300) * column_count**2 * (6 * column_count) ** min(depth - 2, 50))
 
 
 class _Interval(NamedTuple):
@@ -64,53 +66,56 @@ class Proof:
 
     def advance(self, best: int, offer: Callable[[Node], None], work: int) -> int:
         """One round of about `work` at most. Offers what beats `best`; returns the work done."""
-        target = self.goal(best)
-        size = min(min(work, self._crew.work_left // 2) // self._task_work + 2, _ROUND)
+        crew, target = self._crew, self.goal(best)
+        size = min(min(work, crew.work_left // 2) // self._task_work + 2, _ROUND)
         batch: list[_Interval] = []
         while self._heap and self._heap[0][0] < target and len(batch) < size:
             batch.append(heapq.heappop(self._heap)[2])
         # Tasks stay short beside the whole, so that a better tree soon helps all of them.
         so_far = self._work_done
         quota = max(so_far // (8 * _ROUND), min(so_far // _ROUND, _SHORT_TASK), 1)
-        costs = [best]
+        found: list[tuple[int, Ints]] = []
 
-        def narrow(worker: Worker, interval: _Interval) -> tuple[list[_Interval], Node | None]:
-            return self._narrow(worker, interval, best, quota)
-
-        def take(outcome: tuple[list[_Interval], Node | None]) -> None:
+        def take(outcome: tuple[list[_Interval], int, Ints]) -> None:
             for interval in outcome[0]:
                 self._push(interval)
-            if outcome[1] is not None:
-                offer(outcome[1])
-                costs.append(outcome[1].cost)
+            found.append(outcome[1:])
 
         done = 0
-        if batch:
-            expected = len(batch) * max(self._task_work, quota) if self._depth == 3 else UNLIMITED
-            done = self._crew.run(narrow, batch, take, work, expected)
-            self._task_work, self._work_done = done // len(batch), so_far + done
-        self.bound = min(self.goal(min(costs)), self._heap[0][0] if self._heap else UNREACHED)
+        try:
+            if batch:
+                expected = (
+                    len(batch) * max(self._task_work, quota) if self._depth == 3 else UNLIMITED
+                )
+                done = crew.run(partial(self._narrow, best, quota), batch, take, work, expected)
+                self._task_work, self._work_done = done // len(batch), so_far + done
+        finally:
+            cost, tree = min(found, key=itemgetter(0), default=(best, None))
+            if tree is not None and cost < best:
+                offer(Worker(crew.table).read(tree, crew.table.rows))
+        self.bound = min(self.goal(cost), self._heap[0][0] if self._heap else UNREACHED)
         return done
 
     def _push(self, interval: _Interval) -> None:
         heapq.heappush(self._heap, (interval.bound, next(self._serials), interval))
 
     def _narrow(
-        self, worker: Worker, interval: _Interval, best: int, quota: int
-    ) -> tuple[list[_Interval], Node | None]:
-        """What is still open of an interval after a quota of work, and any better tree in it."""
+        self, best: int, quota: int, worker: Worker, interval: _Interval
+    ) -> tuple[list[_Interval], int, Ints]:
+        """What is open of an interval after a quota of work; the best cost; its tree, if new."""
         space, level = worker.space(self._depth), self._depth - 2
         cuts, children, state = space.cuts[level], space.children[level], space.states[level]
         cuts[: RUN + 1, :2], children[:2] = interval.places, interval.children
         known, tree = worker.new_known(), worker.new_tree(self._depth)
         known[:PROVED], known[interval.column], known[FOUND] = UNREACHED, interval.bound, best
         enough = EXACT if self._counts_leaves else ANY_LEAVES
-        worker.search(self._depth, self._ceiling, enough, known, tree, quota)
-        better = worker.read(tree, worker.table.rows) if known[FOUND] < best else None
-        if known[PROVED] < self.goal(known[FOUND]):  # cut short in the middle of a child
-            return [interval], better
+        pause = max(worker.work_left - quota, 1)
+        worker.search(self._depth, self._ceiling, enough, known, tree, pause)
+        cost = int(known[FOUND])
+        if known[PROVED] < self.goal(cost):  # cut short in the middle of a child
+            return [interval], cost, tree
         pairs = space.queue[level, state[HEAD] : state[TAIL]]
         ends = children[pairs]
         bounds = np.maximum(1 + ends[:, 0, 0, PROVED] + ends[:, 1, 1, PROVED], interval.bound)
         pieces = zip(bounds.tolist(), cuts[: RUN + 1, pairs].swapaxes(0, 1), ends, strict=True)
-        return [_Interval(bound, interval.column, *piece) for bound, *piece in pieces], better
+        return [_Interval(bound, interval.column, *piece) for bound, *piece in pieces], cost, tree

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Ints
 from errscope.losses import Loss
 from errscope.models.family import Problem
 from errscope.models.optimal_tree.local_search import LocalSearch
-from errscope.models.optimal_tree.nodes import Node, from_tree, leaf, to_split
+from errscope.models.optimal_tree.nodes import Node, from_tree, leaf, to_model
 from errscope.models.optimal_tree.packing import ERROR, UNREACHED
 from errscope.models.optimal_tree.proof import Proof, rough_work
 from errscope.models.optimal_tree.table import Table, tabulate
@@ -17,7 +17,7 @@ from errscope.models.optimal_tree.workers import BRIEF, UNLIMITED, Crew, Worker
 from errscope.models.optimal_tree.workspace import PROVED
 from errscope.models.tree.growth import grow
 from errscope.models.tree.model import TreeModel
-from errscope.models.tree.structure import LEAF, find_leaves, flatten
+from errscope.models.tree.structure import LEAF
 from errscope.tables.dataset import Dataset, Feature, Inputs
 
 # A deep proof may never end, so it first proves shares of the best errors. The nearer it gets,
@@ -25,6 +25,7 @@ from errscope.tables.dataset import Dataset, Feature, Inputs
 _STAGES = ((0.3, 4.0), (0.55, 2.0), (0.75, 1.0))
 _LAST_RATIO = 0.08
 _FIRST_SHAKE = 20_000_000  # what a proof may take before it is worth interrupting
+_TINY = 1_000_000  # roughly the work of a search that is quickest in one piece
 _DEEPEST_TIDIED = 6
 _TIDYING_WORK = 60_000_000
 
@@ -60,10 +61,10 @@ class Solver:
         self._crew.work_limit, self._crew.tick = work, tick
         if self.depth == 0 or self._leaf.errors == self.table.floor:
             self._proved = self.best.cost
-        elif self.depth == 1 or rough_work(self.table, min(self.depth, 8)) <= BRIEF // 8 ** min(
-            self.depth - 2, 1
-        ):
-            self._solve_by_columns(1, BRIEF if self.depth > 1 else UNLIMITED)
+        elif self.depth == 1:
+            self._solve_by_columns(1, UNLIMITED)
+        elif rough_work(self.table, self.depth) <= _TINY:
+            self._solve_by_columns(1, BRIEF)
         if self._is_open() and self.depth == 2:
             self._solve_by_columns(min(max(len(self._column_bounds) // 8, 2), 32), UNLIMITED)
         elif self._is_open():
@@ -98,7 +99,7 @@ class Solver:
         self._proved = max(self._proved, min(proved))
 
     def _search_deep(self, work: int) -> None:
-        if self._starts or self.depth > 3:
+        if self._starts or rough_work(self.table, self.depth) > 4 * _TINY:
             self._local.polish([*self._starts, self._leaf], 2, work // 2)
         if self.depth == 3:
             self._prove(UNREACHED, _LAST_RATIO * self._is_anytime, counts_leaves=True)
@@ -135,14 +136,6 @@ class Solver:
                 proof.advance(self.best.cost, self._offer, spell)
                 self._proved = max(self._proved, proof.bound)
 
-    def model(self, problem: Problem, rows: Ints | None, weights: Floats | None) -> TreeModel:
-        """The best tree, with its leaves labelled by these rows (default: all) of a problem."""
-        data = problem.data
-        tree = flatten(to_split(self.table, self.best, self.table.rows))
-        leaves = find_leaves(tree, data.inputs.values, rows)
-        labels = data.labels if rows is None else data.labels[rows]
-        return TreeModel.from_leaves(tree, leaves, labels, problem.loss, weights)
-
 
 def training_loss(model: TreeModel, loss: Loss) -> float:
     """The total loss of a tree on the rows that labelled it."""
@@ -158,4 +151,4 @@ def load_kernels() -> None:
     table = tabulate(problem, None)
     solver = Solver(table, 3, [from_tree(table, grow(problem, None, 1).tree)])
     solver.run()
-    solver.model(problem, None, None)
+    to_model(table, solver.best, problem, None, None)

@@ -49,7 +49,7 @@ class Lanes(NamedTuple):
 
     narrow: Array
     wide: Array
-    weights: Ints  # by row
+    weights: Ints  # by row; with two classes, those of the second are shifted up 32 bits
     steps: Ints  # by row: where its step changes from zero to its weight
     offsets: Ints  # by row: where to load that step from
     tallies: Ints
@@ -59,7 +59,12 @@ class Lanes(NamedTuple):
 
 def new_lanes(weights: Ints, labels: Ints, class_count: int) -> Lanes:
     signed = weights * (2 * labels - 1) if class_count == 2 else weights
-    distinct = np.unique(signed)
+    lightest, heaviest = int(signed.min()), int(signed.max())
+    if heaviest - lightest < _BLOCK:
+        distinct, kinds = np.arange(lightest, heaviest + 1), signed - lightest
+    else:
+        distinct = np.unique(signed)
+        kinds = distinct.searchsorted(signed)
     first_step = _STATES + 2 * PAIR * class_count
     narrow, wide = (
         _aligned(first_step + PAIR * len(distinct), kind) for kind in (np.int16, np.int32)
@@ -69,8 +74,8 @@ def new_lanes(weights: Ints, labels: Ints, class_count: int) -> Lanes:
     return Lanes(
         narrow,
         wide,
-        weights.view(),
-        (distinct.searchsorted(signed) * PAIR + (first_step + LANES)).astype(np.uint32),
+        weights << 32 * labels if class_count == 2 else weights.astype(np.int64),
+        (kinds * PAIR + (first_step + LANES)).astype(np.uint32),
         np.empty(len(weights), np.uint32),
         np.empty((class_count, _STRANDS), np.int32),
         np.empty((class_count, PAIR), np.int32),
@@ -121,20 +126,27 @@ def assign_lanes(lanes: Lanes, ordered: Ints, size: int, places: Ints, count: in
     for label in range(len(totals)):
         for strand in range(_STRANDS):
             tallies[label, strand] = 0
-    start = 0
+    start = both = 0
     for lane in range(LANES):
         stop = places[lane] if lane < count else size
-        for place in range(start, stop):
-            entry = ordered[np.uint64(place)]
-            row, kind = np.uint64(entry & MOST_ROWS), (entry >> LABEL_SHIFT) & MOST_CLASSES
-            offsets[row] = steps[row] - lane
-            # Several tallies for each class, so that a row need not wait for the one before it.
-            tallies[kind, place & (_STRANDS - 1)] += weights[row]
+        if len(totals) == 2:
+            for place in range(start, stop):
+                row = np.uint64(ordered[np.uint64(place)] & MOST_ROWS)
+                offsets[row] = steps[row] - lane
+                both += weights[row]
+            totals[0, lane], totals[1, lane] = both & 0xFFFFFFFF, both >> 32
+        else:
+            for place in range(start, stop):
+                entry = ordered[np.uint64(place)]
+                row, kind = np.uint64(entry & MOST_ROWS), (entry >> LABEL_SHIFT) & MOST_CLASSES
+                offsets[row] = steps[row] - lane
+                # Several tallies for each class, so that a row need not wait for the one before.
+                tallies[kind, place & (_STRANDS - 1)] += weights[row]
+            for label in range(len(totals)):
+                totals[label, lane] = (
+                    tallies[label, 0] + tallies[label, 1] + tallies[label, 2] + tallies[label, 3]
+                )
         start = stop
-        for label in range(len(totals)):
-            totals[label, lane] = (
-                tallies[label, 0] + tallies[label, 1] + tallies[label, 2] + tallies[label, 3]
-            )
     for label in range(len(totals)):
         left = load(totals, label * PAIR)
         store(totals, label * PAIR + LANES, subtract(splat(left, totals[label, MOST_CUTS]), left))

@@ -4,14 +4,15 @@ A number with missing cells becomes two columns, with those cells first and last
 a column for each of several orders of its levels. So the search itself knows only thresholds.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Bools, Floats, Ints
 from errscope.errors import InputError
-from errscope.execution.jit import kernel
+from errscope.execution.jit import inlined, kernel
+from errscope.execution.threads import map_threads, thread_count
 from errscope.models.family import Problem
 from errscope.models.optimal_tree.orders import FEW_LEVELS, orders_of_all_subsets, promising_orders
 from errscope.models.optimal_tree.packing import (
@@ -24,15 +25,17 @@ from errscope.models.optimal_tree.weights import whole_weights
 from errscope.models.tree.columns import Packing, SortedColumns, row_of, sorted_columns
 from errscope.models.tree.structure import Tree
 
+_CELLS_PER_THREAD = 70_000
 _BORROWED_SUBSETS = 15  # all that a tree of depth 4 can have
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows ascend by label. `entries` holds each column by rank, then label."""
+    """Rows ascend by label. `entries` holds each column by rank, and ties by label."""
 
     ranks: Ints  # columns × rows
     entries: Ints
+    by_runs: Bools  # by column: its labels change where its errors lie, and ties do not hide that
     labels: Ints
     weights: Ints
     class_count: int
@@ -67,7 +70,10 @@ def tabulate(problem: Problem, weights: Floats | None, starts: Sequence[Tree] = 
     np.maximum.at(commonest, cells, merged_weights)
 
     ranks = np.empty((len(columns.entries), len(originals)), np.int32)
-    _spread_ranks(columns.entries, columns.packing, merged, ranks)
+    _share_columns(
+        lambda share: _spread_ranks(columns.entries[share], columns.packing, merged, ranks[share]),
+        ranks,
+    )
     crowded: list[int] = []
 
     def orderings(feature: int) -> Iterator[Ints]:
@@ -92,11 +98,17 @@ def tabulate(problem: Problem, weights: Floats | None, starts: Sequence[Tree] = 
     features = np.array([feature for feature, _ in listed], np.int64)
     if not np.array_equal(features, np.arange(len(ranks))) or columns.level_counts.any():
         ranks = np.array([order for _, order in listed], np.int32).reshape(-1, len(labels))
-    entries = np.empty(ranks.shape, np.int64)
-    _sort_by_rank(ranks, labels, entries, np.empty(len(labels) + FEW_LEVELS + 1, np.int32))
+    entries, tied = np.empty(ranks.shape, np.int64), np.empty(len(ranks), np.int64)
+
+    def sort(share: slice) -> None:
+        places = np.empty(len(labels) + FEW_LEVELS + 1, np.int32)
+        _sort_by_rank(ranks[share], labels, entries[share], tied[share], places)
+
+    _share_columns(sort, ranks)
     return Table(
         ranks=ranks,
         entries=entries,
+        by_runs=tied < 0.6 * len(labels),
         labels=labels,
         weights=merged_weights,
         class_count=class_count,
@@ -108,6 +120,15 @@ def tabulate(problem: Problem, weights: Floats | None, starts: Sequence[Tree] = 
         originals=originals,
         level_counts=columns.level_counts,
     )
+
+
+def _share_columns(function: Callable[[slice], None], matrix: Ints) -> None:
+    threads = min(thread_count(), matrix.size // _CELLS_PER_THREAD)
+    if threads < 2:
+        function(slice(None))
+    else:
+        step = -(-len(matrix) // threads)
+        map_threads(function, [slice(at, at + step) for at in range(0, len(matrix), step)])
 
 
 def _last_row(columns: SortedColumns, feature: int) -> int:
@@ -170,19 +191,13 @@ def _spread_ranks(entries: Ints, packing: Packing, merged: Ints, ranks: Ints) ->
 
 
 @kernel
-def _sort_by_rank(ranks: Ints, labels: Ints, entries: Ints, places: Ints) -> None:
-    """A counting sort. It turns a column round to put the larger tie last, where it is free."""
+def _sort_by_rank(ranks: Ints, labels: Ints, entries: Ints, tied: Ints, places: Ints) -> None:
+    """A counting sort. `tied` counts each column's rows that share a value with another label."""
     row_count = len(labels)
     for column in range(len(ranks)):
         own, ordered, top = ranks[column], entries[column], 0
         for row in range(row_count):
             top = max(top, own[row])
-        balance = 0
-        for row in range(row_count):
-            balance += (own[row] == 0) - (own[row] == top)
-        if balance > 0:
-            for row in range(row_count):
-                own[row] = top - own[row]
         for rank in range(top + 2):
             places[rank] = 0
         for row in range(row_count):
@@ -194,10 +209,29 @@ def _sort_by_rank(ranks: Ints, labels: Ints, entries: Ints, places: Ints) -> Non
             at = np.uint64(own[row])
             ordered[np.uint64(places[at])] = labels[row] << LABEL_SHIFT | row
             places[at] += 1
-        start = 0
+        start = tied[column] = 0
         for rank in range(top + 1):
             stop = places[rank]
-            if stop > start and (ordered[start] ^ ordered[stop - 1]) >> LABEL_SHIFT:
+            if stop > start + 1 and (ordered[start] ^ ordered[stop - 1]) >> LABEL_SHIFT:
+                tied[column] += stop - start
                 for place in range(start, stop):
                     ordered[place] |= (rank + 1) << TIE_SHIFT
             start = stop
+        _end_on_longer_stretch(ordered, own, top)
+
+
+@inlined
+def _end_on_longer_stretch(ordered: Ints, ranks: Ints, top: int) -> None:
+    """Passes skip the rows after the last threshold, so turn the column round if that is more."""
+    last = len(ordered) - 1
+    head_shift = TIE_SHIFT if ordered[0] >> TIE_SHIFT else LABEL_SHIFT
+    tail_shift = TIE_SHIFT if ordered[last] >> TIE_SHIFT else LABEL_SHIFT
+    for place in range(last):
+        if (ordered[place] ^ ordered[0]) >> head_shift:
+            return
+        if (ordered[last - place] ^ ordered[last]) >> tail_shift:
+            break
+    for row in range(last + 1):
+        ranks[row] = top - ranks[row]
+    for place in range((last + 1) // 2):
+        ordered[place], ordered[last - place] = ordered[last - place], ordered[place]

@@ -12,7 +12,7 @@ import numpy as np
 
 from errscope.arrays import Ints
 from errscope.execution.threads import check_stopped, map_threads, stop_flag
-from errscope.models.optimal_tree.branching import EXACT, search
+from errscope.models.optimal_tree.branching import ALL_ROWS, EXACT, MARKED_ROWS, search
 from errscope.models.optimal_tree.nodes import Node, joined, leaf, part
 from errscope.models.optimal_tree.packing import BEST_RANK, COLUMN, LEAF, UNREACHED
 from errscope.models.optimal_tree.stumps import best_stump
@@ -60,12 +60,10 @@ class Worker:
         return self._space
 
     def search(
-        self, depth: int, cap: int, enough: int, known: Ints, tree: Ints, quota: int = 0
+        self, depth: int, cap: int, enough: int, known: Ints, tree: Ints, pause: int
     ) -> None:
-        """The marked rows; or with a quota of work, all rows and the interval that is laid out."""
         space, entries = self.space(depth), self.table.entries
         space.work_left[0] = self.work_left
-        pause = quota and max(self.work_left - quota, 1)
         search(space, self.stop, entries, entries.shape[1], depth, cap, enough, known, tree, pause)
         self.work_left = int(space.work_left[0]) - STEP
 
@@ -78,9 +76,10 @@ class Worker:
             return best
         tree, known[FOUND] = self.new_tree(depth), rival.cost
         members = self.space(depth).members
-        members[:] = 0
-        members[rows] = 1
-        self.search(depth, UNREACHED, EXACT, known, tree)
+        if is_part := len(rows) < len(members):
+            members[:] = 0
+            members[rows] = 1
+        self.search(depth, UNREACHED, EXACT, known, tree, MARKED_ROWS if is_part else ALL_ROWS)
         return self.read(tree, rows) if known[FOUND] < rival.cost else rival
 
     def read(self, tree: Ints, rows: Ints) -> Node:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Ints
+from errscope.arrays import Bools, Ints
 from errscope.models.optimal_tree.stumps import Lanes, new_lanes
 from errscope.models.optimal_tree.table import Table
 
@@ -33,6 +33,7 @@ class Workspace(NamedTuple):
     reached: Ints  # by column: the bound that searching it gave
     trees: Ints  # the best of each child of the cut in hand
     ranks: Ints
+    by_runs: Bools
     members: Ints  # by row: 1 if the node that is about to be searched has it
     work_left: Ints
     lanes: Lanes
@@ -52,6 +53,7 @@ def new_workspace(table: Table, depth: int) -> Workspace:
         np.empty((levels, column_count), np.int64),
         np.empty((levels, 2, most_nodes(depth, row_count)), np.int64),
         table.ranks,
+        table.by_runs,
         np.empty(row_count, np.uint8),
         np.zeros(1, np.int64),
         new_lanes(table.weights, table.labels, table.class_count),
