@@ -21,8 +21,11 @@ def run(bench: Bench) -> None:
     # First, since a new process starts out with the peak of the one that made it.
     if bench.wants(MILLION):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
-            ratio = fresh_process.submit(peak_over_input).result()
-        print(f"\nPeak memory of the whole process at 1,000,000 × 50: {ratio:.2f}× the input.")
+            net, whole = fresh_process.submit(peak_over_input).result()
+        print(
+            f"\nPeak memory at 1,000,000 × 50, the input included: {net:.2f}× the input, or "
+            f"{whole:.2f}× with Python and the libraries that this benchmark loads."
+        )
     show_header("table", "fit, s", "peer, s", "ratio", "predict, s", "peer, s", "ratio")
     ratios = [compare(bench, *table) for table in tables(bench)]
     if ratios:
@@ -59,7 +62,11 @@ def compare(bench: Bench, name: str, X: Floats, y: Ints) -> tuple[float, float]:
     return ratios
 
 
-def peak_over_input() -> float:
+def peak_over_input() -> tuple[float, float]:
+    """Without and with what Python and its libraries take before there is any table."""
+    TreeClassifier().fit([[0], [1]], [0, 1]).predict([[0]])
+    idle = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     X, y = synthetic(1_000_000, 50)
     TreeClassifier().fit(X, y).predict(X)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / X.nbytes
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return (peak - idle) * 1024 / X.nbytes, peak * 1024 / X.nbytes

@@ -160,9 +160,6 @@ def is_whole(tree: Tree) -> bool:
     )
 
 
-_is_whole = is_whole
-
-
 def _is_labelled(size: int, counts: Floats, decisions: Ints) -> bool:
     return bool(
         counts.ndim == 2
