@@ -34,6 +34,9 @@ SUITED = [
     ),
     ("refined trees", known.checkerboard(4, idle=6)),
     ("refined trees", known.xor(idle=200)),
+    ("grid of cells", known.checkerboard(6, idle=4)),
+    ("grid of cells", known.parity(3, idle=12)),
+    ("Gaussian clusters", known.GaussianMixture(CORNERS, labels=[0, 0, 1, 1, 2])),
     ("neural network", known.diagonal(idle=6, columns=3)),
 ]
 

@@ -18,13 +18,13 @@ from errscope.models.ensemble.basis import Training
 _TREES = 8
 _MANY_CELLS = 400_000  # beyond these, half as many trees
 _PASSES = 6
-_SPLIT_PRICE = 5.0  # in nats, for a cut's place; naming its column costs more
+SPLIT_PRICE = 5.0  # in nats, for a cut's place; naming its column costs more
 _RANKS = 4096  # cuts are refined among this many places
 _SHIFT = 7  # and first found among those that are left when these bits are dropped
 _BINS = _RANKS >> _SHIFT
 _NODES = 511
 _DEPTH = 14
-_PSEUDO_COUNT = 1.0  # shared among the classes
+PSEUDO_COUNT = 1.0  # shared among the classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +74,8 @@ class _Tree(NamedTuple):
 class _Search(NamedTuple):
     ranks: Ints  # columns × rows
     labels: Ints
-    per_class: Floats  # by count: a leaf's log evidence is the sum of these over its classes
-    per_leaf: Floats  # less this of their total
+    per_class: Floats
+    per_leaf: Floats
     logs: Floats  # by count: of a class's smoothed count
     total_logs: Floats
     order: Ints  # rows, node by node
@@ -84,18 +84,24 @@ class _Search(NamedTuple):
 
     @classmethod
     def over(cls, ranks: Ints, labels: Ints, classes: int) -> "_Search":
-        counts, each = np.arange(len(labels) + 1), _PSEUDO_COUNT / classes
+        counts, each = np.arange(len(labels) + 1), PSEUDO_COUNT / classes
         return cls(
             ranks,
             labels.astype(np.int32),
-            gammaln(counts + each) - gammaln(each),
-            gammaln(counts + _PSEUDO_COUNT) - gammaln(_PSEUDO_COUNT),
+            *evidence_tables(len(labels), classes),
             np.log(counts + each),
-            np.log(counts + _PSEUDO_COUNT),
+            np.log(counts + PSEUDO_COUNT),
             np.arange(len(labels), dtype=np.uint32),
             np.zeros((_BINS, classes), np.int64),
             np.zeros(_RANKS),
         )
+
+
+def evidence_tables(rows: int, classes: int) -> tuple[Floats, Floats]:
+    """By count. A leaf's log evidence sums the first over classes, less the second of its size."""
+    counts, each = np.arange(rows + 1), PSEUDO_COUNT / classes
+    per_leaf = gammaln(counts + PSEUDO_COUNT) - gammaln(PSEUDO_COUNT)
+    return gammaln(counts + each) - gammaln(each), per_leaf
 
 
 def fit_forest(training: Training, favoured: Ints, random: np.random.Generator) -> Forest:
@@ -109,7 +115,7 @@ def fit_forest(training: Training, favoured: Ints, random: np.random.Generator) 
     edges = ascending[:, places]
     ranks = np.array(list(map(np.searchsorted, edges, training.columns.T)), np.uint16)
     search = _Search.over(ranks, training.labels, classes)
-    price = _SPLIT_PRICE + np.log(width)
+    price = SPLIT_PRICE + np.log(width)
     grown = []
     for number in range(_TREES if rows * width < _MANY_CELLS else _TREES // 2):
         check_stopped()
@@ -137,7 +143,7 @@ def _assemble(trees: list[_Tree], edges: Floats) -> Forest:
     roots = np.cumsum([0, *sizes[:-1]])
     nodes = _Tree._make(map(np.concatenate, zip(*trees, strict=True)))
     is_leaf = nodes.left == 0
-    smoothed = nodes.counts + _PSEUDO_COUNT / nodes.counts.shape[1]
+    smoothed = nodes.counts + PSEUDO_COUNT / nodes.counts.shape[1]
     scales = np.repeat(weights / weights.sum(), sizes) / smoothed.sum(axis=1)
     return Forest(
         roots,

@@ -10,6 +10,7 @@ from errscope.arrays import Ints
 from errscope.models.ensemble.additive import Additive, fit_additive
 from errscope.models.ensemble.basis import LEVELS, Basis, Shape, Training
 from errscope.models.ensemble.forest import Forest, fit_forest
+from errscope.models.ensemble.grid import AXES, Grid, fit_grid
 from errscope.models.ensemble.levels import LevelShares, fit_level_shares
 from errscope.models.ensemble.mixtures import Clusters, Mixtures, fit_mixtures
 from errscope.models.ensemble.network import Network, fit_network
@@ -18,7 +19,7 @@ from errscope.models.family import Problem
 from errscope.models.preparation import screen
 from errscope.tables.dataset import Dataset
 
-Learner: TypeAlias = Additive | Mixtures | Forest | Network | LevelShares
+Learner: TypeAlias = Additive | Mixtures | Forest | Grid | Network | LevelShares
 Fitted: TypeAlias = tuple[Basis, Learner]
 
 FEATURES = 1000  # of a wider table, the most promising
@@ -29,7 +30,7 @@ _FEW_FEATURES = 64  # so few that the additive model can try them all
 _PAIRED_COLUMNS = 520
 _NETWORK_COLUMNS = 800
 _FOREST_COLUMNS = 100
-_ADDITIVE_CLASSES = 10
+_FEW_CLASSES = 10
 
 
 class Screened:
@@ -70,7 +71,7 @@ class Screened:
     @cached_property
     def _relevant(self) -> Ints:
         """The features that matter given the others, or in a pair, or alone."""
-        needed = self._additive_fit[2] if self.classes <= _ADDITIVE_CLASSES else self.ranking[:0]
+        needed = self._additive_fit[2] if self.classes <= _FEW_CLASSES else self.ranking[:0]
         return _first_then(self.ranking[np.isin(self.ranking, needed)], self.evident)
 
     @cached_property
@@ -104,6 +105,10 @@ class Screened:
         favoured = np.flatnonzero(np.isin(basis.features, self._relevant))
         return basis, fit_forest(self._training(basis, self.sample), favoured, random)
 
+    def _grid(self, random: np.random.Generator) -> Fitted:
+        basis = self._plain(self._relevant, AXES)
+        return basis, fit_grid(self._training(basis))
+
     def _network(self, random: np.random.Generator) -> Fitted:
         return self._relevant_columns, fit_network(self._training(self._relevant_columns), random)
 
@@ -118,17 +123,20 @@ class Recipe(NamedTuple):
     suits: Callable[[Dataset], bool] = lambda data: True
 
 
+def _has_few_classes(data: Dataset) -> bool:
+    return len(data.classes) <= _FEW_CLASSES
+
+
 def _has_numbers(data: Dataset) -> bool:
     return not data.inputs.level_counts.all()
 
 
 LEARNERS = {
-    "smooth terms and pairs": Recipe(
-        Additive, Screened._additive, lambda data: len(data.classes) <= _ADDITIVE_CLASSES
-    ),
+    "smooth terms and pairs": Recipe(Additive, Screened._additive, _has_few_classes),
     "Gaussian mixtures": Recipe(Mixtures, Screened._mixtures, _has_numbers),
     "Gaussian clusters": Recipe(Clusters, Screened._clusters, _has_numbers),
     "refined trees": Recipe(Forest, Screened._forest),
+    "grid of cells": Recipe(Grid, Screened._grid, _has_few_classes),
     "neural network": Recipe(Network, Screened._network),
     "shares by level": Recipe(
         LevelShares, Screened._level_shares, lambda data: data.inputs.level_counts.max() > LEVELS

@@ -9,6 +9,8 @@ from errscope.models.ensemble.basis import Basis, Shape, Training
 _PRIOR_VARIANCES = (0.02, 0.2, 2.0, 20.0)
 _CLASSES = 12  # the commonest speak for the rest
 _PARTNERS = 20
+_TRIPLED_FEATURES = 32
+_TRIPLED_ROWS = 4000
 
 
 def block_starts(basis: Basis) -> Ints:
@@ -19,7 +21,7 @@ def block_starts(basis: Basis) -> Ints:
 def feature_evidence(training: Training, basis: Basis, features: int, in_pairs: bool) -> Floats:
     """For each feature, the log Bayes factor of its most telling block against no effect.
 
-    With `in_pairs`, its best product with another feature counts too.
+    Its best product with two other features counts too and, with `in_pairs`, that with one.
     """
     evidence, starts = np.full(features, -np.inf), block_starts(basis)
     if not len(starts):
@@ -31,15 +33,28 @@ def feature_evidence(training: Training, basis: Basis, features: int, in_pairs: 
     information = variances.T * np.einsum("rc,rc->c", columns, columns)
     factors = [np.add.reduceat(f, starts) for f in _log_factors(residuals.T @ columns, information)]
     np.maximum.at(evidence, basis.features[starts], np.max(factors, axis=0))
+    owners, firsts = np.unique(basis.features, return_index=True)
     if in_pairs:
-        owners, firsts = np.unique(basis.features, return_index=True)
         # Features that are evident alone need no test, but the clearest serve as partners.
         tested = evidence[owners] < 2 * np.log(features)
         tested[np.argsort(-evidence[owners])[:_PARTNERS]] = True
         leading = training._replace(columns=columns[:, firsts[tested]].clip(-3, 3))
         pairs = pair_evidence(leading, np.arange(tested.sum()), np.tile(shares, (len(labels), 1)))
         np.maximum.at(evidence, owners[tested], pairs.max(axis=1) - np.log(features))
+    best = np.argsort(-evidence[owners], kind="stable")[:_TRIPLED_FEATURES]
+    signs = np.sign(columns[:_TRIPLED_ROWS, firsts[best]])
+    triples = _triple_evidence(signs - signs.mean(axis=0), residuals[:_TRIPLED_ROWS, 0])
+    np.maximum.at(evidence, owners[best], triples - 2 * np.log(features))
     return evidence
+
+
+def _triple_evidence(columns: Floats, residuals: Floats) -> Floats:
+    """For each column, roughly the log Bayes factor of its best product with two others."""
+    first, second = np.triu_indices(columns.shape[1], 1)
+    weighted = columns[:, first] * columns[:, second] * residuals[:, None]
+    factors = (weighted.T @ columns) ** 2 / (2 * (weighted**2).T @ columns**2 + 1e-6) - 3
+    factors[np.arange(len(first)), first] = factors[np.arange(len(first)), second] = -np.inf
+    return np.asarray(factors.max(axis=0, initial=-np.inf))
 
 
 def pair_evidence(training: Training, starts: Ints, probabilities: Floats) -> Floats:
