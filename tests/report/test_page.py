@@ -93,6 +93,16 @@ def test_dark_is_for_screens_only(fit, browser, visit):
     assert papers[0] == papers[2] != papers[1]
 
 
+def test_print_shows_what_is_folded(fit, browser, visit):
+    script = (
+        "document.querySelectorAll('details').forEach(d => d.open = false);"
+        "return document.querySelector('details table').checkVisibility()"
+    )
+    for media in ("screen", "print"):
+        visit(fit, media=media)
+        assert browser.execute_script(script) == (media == "print")
+
+
 def test_proved_and_estimated_differ_in_more_than_color(results, browser, visit):
     visit(results["proved"])
     assert style_of(browser, ".es-tile .es-proved", "borderTopStyle") == "solid"

@@ -131,6 +131,11 @@ def test_a_used_test_set_is_not_offered_again(results):
     assert "errscope prove" not in screen
 
 
+def test_a_proved_model_is_put_to_use(results, fit):
+    proved = replace(fit, certificates=(replace(results["certificate"], outcome="proved"),))
+    assert "1. use the model: the goal is proved. errscope predict run new.csv" in said(proved)
+
+
 def test_structural_risk_minimization_shows_its_table(results):
     assert "training penalty proved bound" in said(results["srm"])
 

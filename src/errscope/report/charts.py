@@ -106,7 +106,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Lines:
-    """Errors along an axis, which is evenly spaced in `x` and labelled by `x_ticks`."""
+    """Errors along a ladder, or against a size."""
 
     title: str
     unit: Unit
@@ -115,6 +115,7 @@ class Lines:
     x_ticks: Sequence[Tick]
     series: Sequence[Series]
     references: Sequence[Reference] = ()
+    logarithmic: bool = False
 
     @property
     def points(self) -> list[Point]:

@@ -1,5 +1,6 @@
 """A view as HTML. Charts are drawn in percentages, so they fit any width and text stays text."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -47,9 +48,12 @@ def _kind(block: object) -> str:
     return type(block).__name__
 
 
-def _scale(values: Sequence[float], start: float = 0, end: float = 100) -> Callable[[float], float]:
+def _scale(
+    values: Sequence[float], start: float = 0, end: float = 100, logarithmic: bool = False
+) -> Callable[[float], float]:
     """Places the least of the values at `start` and the greatest at `end`."""
-    low, high = min(values, default=0), max(values, default=0)
+    spread: Callable[[float], float] = math.log if logarithmic else float
+    low, high = spread(min(values, default=1)), spread(max(values, default=1))
     if high == low:
         return lambda _: (start + end) / 2
-    return lambda value: round(start + (end - start) * (value - low) / (high - low), 2)
+    return lambda value: round(start + (end - start) * (spread(value) - low) / (high - low), 2)

@@ -42,7 +42,7 @@ def draw(chart: Chart, ax: Axes | None) -> Axes:
             beside: dict[str, Any] = (
                 {} if upright else {"loc": "upper left", "bbox_to_anchor": (1, 1)}
             )
-            ax.legend(frameon=False, fontsize="small", **beside)
+            ax.legend(edgecolor="none", fontsize="small", **beside)
     return ax
 
 
@@ -92,6 +92,9 @@ def _lines(chart: Lines, ax: Axes) -> None:
     for point in chart.points:
         if point.marked:
             ax.scatter(point.x, point.y, 130, facecolors="none", edgecolors=_INK, label="chosen")
+    if chart.logarithmic:
+        ax.set_xscale("log")
+        ax.minorticks_off()
     ax.set_xticks(*_unzipped(chart.x_ticks))
     ax.set_xlabel(visible(chart.x_label), parse_math=False)
 

@@ -50,7 +50,7 @@ def more_rows(curve: LearningCurve, unit: Unit) -> list[Block]:
 
 def curve_chart(curve: LearningCurve, unit: Unit, references: Sequence[Reference]) -> Lines:
     training = [
-        Point(math.log(point.rows), point.training_error)
+        Point(point.rows, point.training_error)
         for point in curve.measured
         if point.training_error is not None
     ]
@@ -62,7 +62,7 @@ def curve_chart(curve: LearningCurve, unit: Unit, references: Sequence[Reference
     sizes = [point.rows for point in (*curve.measured, *curve.extrapolated)]
     ticks = _size_ticks(min(sizes, default=1), max(sizes, default=1))
     axis = "training rows, on a logarithmic scale"
-    return Lines(curve.label, unit, "estimated", axis, ticks, series, references)
+    return Lines(curve.label, unit, "estimated", axis, ticks, series, references, logarithmic=True)
 
 
 def ladder_chart(ladder: Ladder, unit: Unit, references: Sequence[Reference]) -> Lines:
@@ -92,16 +92,16 @@ def ladder_axis(labels: Sequence[str]) -> tuple[str, Sequence[Tick]]:
 
 
 def _held_out(points: Sequence[CurvePoint]) -> list[Point]:
-    return [Point(math.log(p.rows), p.error.estimate, p.error.low, p.error.high) for p in points]
+    return [Point(p.rows, p.error.estimate, p.error.low, p.error.high) for p in points]
 
 
 def _size_ticks(least: int, most: int) -> Sequence[Tick]:
     """The densest round sizes that there is room for."""
-    ticks = [(math.log(size), f"{size:,}") for size in (least, most)]
+    ticks = [(float(size), f"{size:,}") for size in (least, most)]
     for leading in ((1, 2, 5), (1, 3), (1,)):
         rounded = [digit * 10**power for power in range(12) for digit in leading]
         if len(within := [size for size in rounded if least <= size <= most]) > 1:
-            ticks = [(math.log(size), f"{size:,}") for size in within]
+            ticks = [(float(size), f"{size:,}") for size in within]
         if thinned(ticks) == ticks:
             break
     return thinned(ticks)

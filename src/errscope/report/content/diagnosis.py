@@ -31,6 +31,7 @@ _MEANINGS = {
     "optimization": "what training adds by missing the best fit",
     "generalization": "what fitting the accidents of these rows adds",
 }
+_SAVED = "what training saves, since the closest fit would overfit"
 _VERDICTS = {
     "noise": "No other part is clearly worth working on.",
     "bias": "This kind of model is too simple.",
@@ -85,9 +86,7 @@ def outlook(found: Outlook, unit: Unit) -> Say:
 
 def verdict(found: Decomposition) -> Say:
     if found.verdict is None:
-        return Say(
-            "not measured, as the parts of the error are not known.", "Verdict:", "not measured"
-        )
+        return Say("not measured.", "Verdict:", "not measured")
     return Say(_VERDICTS[found.verdict], f"Verdict: {found.verdict}.")
 
 
@@ -108,8 +107,8 @@ def parts_chart(found: Decomposition, unit: Unit, references: Sequence[Reference
         figure, ranged = "not measured", getattr(found.ranges, name)
         if name in shown:
             figure = unit.ranged_gap(replace(ranged, estimate=shown[name]), found.error)
-        note, marked = _MEANINGS[name], name == found.verdict
-        parts.append(Bar(name, shown.get(name), figure, note=note, marked=marked))
+        note = _SAVED if name == "optimization" and shown.get(name, 0) < 0 else _MEANINGS[name]
+        parts.append(Bar(name, shown.get(name), figure, note=note, marked=name == found.verdict))
     total = Reference(f"{unit.name} {unit.level(found.error)}", found.error)
     return Stack(f"The parts of the {unit.name}", unit, "estimated", parts, [total, *references])
 

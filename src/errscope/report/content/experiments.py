@@ -41,7 +41,7 @@ def disagreement_view(found: Disagreement) -> View:
     bars = [Bar("all rows", share.estimate, SHARE.ranged(share), share.low, share.high)]
     bars += [Bar(r.rule, r.disagreement, SHARE.level(r.disagreement)) for r in found.regions]
     chart = Bars("Rows on which the two differ", SHARE, "estimated", bars)
-    columns = {
+    columns: Columns = {
         "rule": [bar.label for bar in bars],
         "share_of_rows": [1.0, *(region.share_of_rows for region in found.regions)],
         "disagreement": [bar.value for bar in bars],

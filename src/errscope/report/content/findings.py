@@ -171,19 +171,27 @@ def _warnings(found: Findings, unit: Unit) -> list[Say]:
 
 
 def _steps(found: Findings, unit: Unit, brief: bool = False) -> list[Step]:
-    """The proof comes first if it is likely to pass, and otherwise after the advice."""
+    """The proof comes first if it is likely to pass, or has even odds and nothing else to try."""
     explained, prospect = found.diagnosis, found.prospect
     steps = diagnosis.steps_of(explained, unit, found.how_to, brief=brief) if explained else []
+    if found.certificates and found.certificates[-1].outcome == "proved":
+        code = _call(found, "result.model.predict(new_rows)", "predict", "new.csv")
+        return [Step(Say("the goal is proved.", "use the model:"), code), *steps]
     if found.test_state == "used up" or not found.rows.test:
         return steps
     say = Say(f"it spends the test set, and bounds the true {unit.name}.", "the proof:")
     if prospect:
         say = proofs.prospect_of(prospect, unit)
-    code = Code("study.prove(result.model)", shell=False)
+    proof = Step(say, _call(found, "study.prove(result.model)", "prove"))
+    enough = proofs.GOOD_CHANCE if any(step.code for step in steps) else 0.5
+    return [proof, *steps] if prospect and prospect.chance >= enough else [*steps, proof]
+
+
+def _call(found: Findings, python: str, command: str, *arguments: str) -> Code:
+    """In the language that the fit was asked for in."""
     if found.run and found.provenance.command:
-        code = Code(shlex.join(["errscope", "prove", found.run]))
-    is_first = prospect and prospect.chance >= proofs.GOOD_CHANCE
-    return [Step(say, code), *steps] if is_first else [*steps, Step(say, code)]
+        return Code(shlex.join(["errscope", command, found.run, *arguments]))
+    return Code(python, shell=False)
 
 
 def _tiles(found: Findings, unit: Unit) -> Tiles:
@@ -199,7 +207,7 @@ def _tiles(found: Findings, unit: Unit) -> Tiles:
     tested = Tile("On the test set", None, _test_set(found), "not measured")
     if found.certificates and (last := found.certificates[-1]).upper is not None:
         note = f"at {SHARE.given(last.confidence)}, on {counted(last.rows, 'test row')}"
-        tested = Tile("On new rows, at most", unit.at_most(last.upper), note, "proved")
+        tested = Tile(f"True {unit.name}, at most", unit.at_most(last.upper), note, "proved")
     tiles = [
         estimated(f"Chosen: {choice.chosen.label}", choice.estimate),
         Tile(selection.guess(choice), unit.level(choice.baseline.error), stump, "estimated"),

@@ -1,13 +1,12 @@
 """A leaderboard, and the ledger."""
 
+from datetime import datetime
 from itertools import zip_longest
 
 from errscope.holdout.results import HoldoutHistory, Leaderboard, LedgerListing, Look
 from errscope.report.blocks import Block, Say, Table, View, columns_of, untitled
 from errscope.report.charts import Bar, Bars
 from errscope.report.wording import ERROR, ROWS, SHARE, Unit, counted
-
-_HASH_SHOWN = 12
 
 
 def leaderboard_view(board: Leaderboard) -> View:
@@ -56,8 +55,7 @@ def ledger_view(ledger: LedgerListing) -> View:
 
 def _history(history: HoldoutHistory) -> list[Block]:
     about = (
-        f"{history.state}; {counted(history.rows, 'row')}, recorded {history.recorded}, "
-        f"hash {history.test_hash[:_HASH_SHOWN]}."
+        f"{history.state}; {counted(history.rows, 'row')}, recorded {_minute(history.recorded)}."
     )
     rows = [row for look in history.looks for row in _rows_of(look)]
     head = ("look", "model", "goal", "proved at most", "outcome")
@@ -70,7 +68,7 @@ def _rows_of(look: Look) -> list[tuple[str, ...]]:
     models = [" beats ".join(look.models)] if look.kind == "comparison" else look.models
     return [
         (
-            look.issued,
+            _minute(look.issued),
             model or "",
             goal,
             "–" if upper is None else unit.at_most(upper),
@@ -78,3 +76,7 @@ def _rows_of(look: Look) -> list[tuple[str, ...]]:
         )
         for model, upper, outcome in zip_longest(models, look.uppers, look.outcomes)
     ]
+
+
+def _minute(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"

@@ -148,11 +148,13 @@ def _upper(certificate: Certificate) -> str:
 def _findings(certificate: Certificate) -> list[Say]:
     unit, says = Unit.of(certificate.loss), [outcome(certificate)]
     if certificate.upper is not None:
-        text = f"at most {_upper(certificate)}"
+        proved = f"proved at {SHARE.given(certificate.confidence)}"
+        text = f"at most {_upper(certificate)}, {proved}."
         if certificate.lower is not None:
-            text += f" and at least {unit.at_least(certificate.lower)}, each"
-        text += f" proved at {SHARE.given(certificate.confidence)}."
-        says.append(Say(text, f"True {unit.name}:", "proved"))
+            least = unit.at_least(certificate.lower)
+            text = f"at most {_upper(certificate)} and at least {least}, each {proved}."
+        bounds = Say(text, f"True {unit.name}:", "proved")
+        says = [bounds] if certificate.goal is None else [*says, bounds]
     if certificate.error is not None:
         rows = counted(certificate.rows, "row")
         if certificate.groups is not None:

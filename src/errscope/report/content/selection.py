@@ -287,7 +287,10 @@ def _skipped(selection: Selection) -> list[Say]:
     by_reason: dict[str, list[str]] = {}
     for one in selection.skipped:
         by_reason.setdefault(one.reason, []).append(one.family)
-    each = [f"{listed([*dict.fromkeys(names)])} ({reason})" for reason, names in by_reason.items()]
+    each = [
+        f"{listed([*dict.fromkeys(names)], len(names))} ({reason})"
+        for reason, names in by_reason.items()
+    ]
     return [Say(f"{'; '.join(each)}.", "Skipped:")] if each else []
 
 

@@ -46,7 +46,7 @@ def set_aside(table: TableSummary) -> list[Block]:
 def _detail(column: ColumnReport) -> str:
     details = [column.reason]
     if not column.used and column.role != "target":
-        details = [f"set aside: {column.reason}"]
+        details = [f"set aside: it {column.reason}"]
     elif column.levels:
         count = column.distinct or len(column.levels)
         more = ", …" if count > _MOST_LEVELS else ""
@@ -58,6 +58,7 @@ def _detail(column: ColumnReport) -> str:
 
 
 def _missing(table: TableSummary) -> Bars:
-    emptiest = sorted(table.columns, key=lambda column: -column.missing)[:_MOST_DRAWN]
+    gapped = [column for column in table.columns if column.missing]
+    emptiest = sorted(gapped, key=lambda column: -column.missing)[:_MOST_DRAWN]
     bars = [Bar(one.name, one.missing / max(table.rows, 1), f"{one.missing:,}") for one in emptiest]
-    return Bars("Missing cells", SHARE, "counted", bars)
+    return Bars("Missing cells" if bars else "No missing cells", SHARE, "counted", bars)
