@@ -15,7 +15,7 @@ from errscope.models.optimal_tree.nodes import from_tree, to_model, without_ligh
 from errscope.models.optimal_tree.orders import FEW_LEVELS
 from errscope.models.optimal_tree.solver import Solver, load_kernels, training_loss
 from errscope.models.optimal_tree.table import tabulate
-from errscope.models.optimal_tree.workers import UNLIMITED
+from errscope.models.optimal_tree.workers import UNLIMITED, WORK_PER_SECOND
 from errscope.models.tree.classifier import TreeClassifier, TreeEstimator
 from errscope.models.tree.growth import grow
 from errscope.models.tree.model import TreeModel
@@ -68,7 +68,7 @@ class OptimalTreeClassifier(TreeEstimator):
         greedy = self._greedy_starts(problem, weights, is_limited)
         table = tabulate(problem, weights, [model.tree for model in greedy])
         starts = [from_tree(table, model.tree) for model in greedy]
-        solver = Solver(table, int(self.max_depth), starts, is_anytime=is_limited)
+        solver = Solver(table, int(self.max_depth), starts)
         _run(solver, work, started, seconds)
 
         best = solver.best
@@ -114,7 +114,7 @@ def _run(solver: Solver, work: int, started: float, seconds: float) -> None:
 
     try:
         with suppress(_OutOfTime):
-            solver.run(work, tick)
+            solver.run(work, tick, int(min(2 * seconds * WORK_PER_SECOND, UNLIMITED)))
     except KeyboardInterrupt:
         logging.getLogger("errscope").warning("Interrupted: keeping the best tree so far.")
     report_progress(activity, 1.0)

@@ -12,12 +12,12 @@ from errscope.models.family import Family, Fold, Problem, Rung, Scores
 from errscope.models.optimal_tree.nodes import Node, from_tree, to_model
 from errscope.models.optimal_tree.solver import Solver, training_loss
 from errscope.models.optimal_tree.table import tabulate
+from errscope.models.optimal_tree.workers import WORK_PER_SECOND
 from errscope.models.tree.growth import grow
 from errscope.models.tree.model import TreeModel
 from errscope.models.tree.structure import check_depth, find_leaves
 from errscope.tables.dataset import Dataset, Inputs
 
-_WORK_PER_SECOND = 1e9
 _FEWEST_ROWS = 5_000
 
 
@@ -56,7 +56,7 @@ class OptimalTreeFamily(Family):
         features = len(problem.data.inputs.features)
         cells = training_rows * features
         whole = 20.0 * cells * features * (6 * features) ** min(self.max_depth - 2, 9)
-        return min(whole, self.work) / _WORK_PER_SECOND + 1e-8 * cells * self.max_depth
+        return min(whole, self.work) / WORK_PER_SECOND + 1e-8 * cells * self.max_depth
 
     def _ladder(
         self, problem: Problem, rows: Ints, rungs: Sequence[Rung]

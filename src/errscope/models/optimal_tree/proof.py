@@ -51,7 +51,7 @@ class Proof:
         self.bound = 0
         self._heap: list[tuple[int, int, _Interval]] = []
         self._serials = count()
-        self._task_work, self._work_done = rough_work(crew.table, depth - 1), 0
+        self._task_work, self.work_done = rough_work(crew.table, depth - 1), 0
         column_count, row_count = crew.table.entries.shape
         places, nothing = (
             np.array([[0, row_count], [0, row_count]]),
@@ -72,7 +72,7 @@ class Proof:
         while self._heap and self._heap[0][0] < target and len(batch) < size:
             batch.append(heapq.heappop(self._heap)[2])
         # Tasks stay short beside the whole, so that a better tree soon helps all of them.
-        so_far = self._work_done
+        so_far = self.work_done
         quota = max(so_far // (8 * _ROUND), min(so_far // _ROUND, _SHORT_TASK), 1)
         found: list[tuple[int, Ints]] = []
 
@@ -88,7 +88,7 @@ class Proof:
                     len(batch) * max(self._task_work, quota) if self._depth == 3 else UNLIMITED
                 )
                 done = crew.run(partial(self._narrow, best, quota), batch, take, work, expected)
-                self._task_work, self._work_done = done // len(batch), so_far + done
+                self._task_work, self.work_done = done // len(batch), so_far + done
         finally:
             cost, tree = min(found, key=itemgetter(0), default=(best, None))
             if tree is not None and cost < best:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +21,17 @@ from errscope.models.tree.model import TreeModel
 from errscope.models.tree.structure import LEAF
 from errscope.tables.dataset import Dataset, Feature, Inputs
 
-# A deep proof may never end, so it first proves shares of the best errors. The nearer it gets,
-# the less work goes to improving the tree: each share stands beside that work's ratio to its own.
-_STAGES = ((0.3, 4.0), (0.55, 2.0), (0.75, 1.0))
-_LAST_RATIO = 0.08
+
+class _Stage(NamedTuple):
+    """A deep proof may never end, so it first proves shares of the best tree's errors."""
+
+    share: float
+    ratio: float  # of the work on improving the tree to that on the proof, while this lasts
+    growth: float  # roughly, of the work of the whole proof to that of this stage
+
+
+_STAGES = (_Stage(0.3, 4, 1000), _Stage(0.55, 2, 40), _Stage(0.75, 1, 0))
+_LEAST_RATIO = 0.06
 _FIRST_SHAKE = 20_000_000  # what a proof may take before it is worth interrupting
 _TINY = 1_000_000  # roughly the work of a search that is quickest in one piece
 _DEEPEST_TIDIED = 6
@@ -33,13 +41,10 @@ _TIDYING_WORK = 60_000_000
 class Solver:
     """`best` and `lower_bound` are true at every moment, so `run` may be interrupted anywhere."""
 
-    def __init__(
-        self, table: Table, depth: int, starts: Sequence[Node] = (), is_anytime: bool = True
-    ) -> None:
-        """`is_anytime` says that the search may well be cut short, so a good tree matters early."""
+    def __init__(self, table: Table, depth: int, starts: Sequence[Node] = ()) -> None:
         self.table, self.depth = table, min(depth, len(table.labels) - 1)
         self._leaf = leaf(table, table.rows)
-        self._starts, self._is_anytime = list(starts), is_anytime
+        self._starts = list(starts)
         self._improving = self._improving_at_gain = 0
         self.best = min([self._leaf, *starts], key=lambda node: node.cost)
         self._proved = table.floor * ERROR
@@ -56,8 +61,13 @@ class Solver:
     def work_done(self) -> int:
         return self._crew.work_done
 
-    def run(self, work: int = UNLIMITED, tick: Callable[[], None] | None = None) -> int:
-        """Returns the work that it did."""
+    def run(
+        self,
+        work: int = UNLIMITED,
+        tick: Callable[[], None] | None = None,
+        horizon: int = UNLIMITED,
+    ) -> int:
+        """Returns the work done. `horizon` is a guess at the work after which `tick` will raise."""
         self._crew.work_limit, self._crew.tick = work, tick
         if self.depth == 0 or self._leaf.errors == self.table.floor:
             self._proved = self.best.cost
@@ -68,7 +78,7 @@ class Solver:
         if self._is_open() and self.depth == 2:
             self._solve_by_columns(min(max(len(self._column_bounds) // 8, 2), 32), UNLIMITED)
         elif self._is_open():
-            self._search_deep(work)
+            self._search_deep(work, min(work, horizon))
         return self.work_done
 
     def _is_open(self) -> bool:
@@ -98,15 +108,18 @@ class Solver:
         self._crew.run(solve, range(share_count), take, allowance)
         self._proved = max(self._proved, min(proved))
 
-    def _search_deep(self, work: int) -> None:
-        if self._starts or rough_work(self.table, self.depth) > 4 * _TINY:
+    def _search_deep(self, work: int, horizon: int) -> None:
+        whole = rough_work(self.table, self.depth)
+        if self._starts or whole > 4 * _TINY:
             self._local.polish([*self._starts, self._leaf], 2, work // 2)
         if self.depth == 3:
-            self._prove(UNREACHED, _LAST_RATIO * self._is_anytime, counts_leaves=True)
+            self._prove(UNREACHED, _LEAST_RATIO * (horizon < 50 * whole), counts_leaves=True)
             return
-        for share, ratio in _STAGES:
-            self._prove(int(share * self.best.errors) * ERROR, ratio)
-        self._prove(UNREACHED, _LAST_RATIO)
+        for share, ratio, growth in _STAGES:
+            proving = self._prove(int(share * self.best.errors) * ERROR, ratio)
+            if share > 0.5 and proving * growth < horizon:
+                break
+        self._prove(UNREACHED, _LEAST_RATIO)
         # Only the number of leaves is still open. To prove that too could take far longer.
         if self._is_open():
             crew = self._crew
@@ -117,17 +130,13 @@ class Solver:
             if self.depth <= _DEEPEST_TIDIED:
                 self._prove(UNREACHED, 0, counts_leaves=True)
 
-    def _prove(self, ceiling: int, ratio: float, counts_leaves: bool = False) -> None:
-        """Raise the bound and improve the tree by turns, giving the tree `ratio` of that work."""
+    def _prove(self, ceiling: int, ratio: float, counts_leaves: bool = False) -> int:
+        """Raise the bound and improve the tree by turns. Returns the work that went to the bound."""
         crew = self._crew
         proof = Proof(crew, self.depth, self._column_bounds, ceiling, counts_leaves)
         while self._is_open() and self._proved < proof.goal(self.best.cost):
             spell = max(crew.work_done // 2, 10 * rough_work(self.table, 3), BRIEF)
-            proving = crew.work_done - self._improving
-            # While the tree keeps getting better, it is worth as much work as the proof.
-            due = max(ratio * proving, min(proving, 3 * self._improving_at_gain)) if ratio else 0
-            is_hopeless = ratio > 1 and rough_work(self.table, self.depth) > 30 * crew.work_left
-            if is_hopeless or self._improving + _FIRST_SHAKE * (ratio < 1) < due:
+            if self._should_improve(ratio):
                 errors = self.best.errors
                 self._improving += self._local.advance(spell)
                 if self.best.errors < errors:
@@ -135,6 +144,18 @@ class Solver:
             else:
                 proof.advance(self.best.cost, self._offer, spell)
                 self._proved = max(self._proved, proof.bound)
+        return proof.work_done
+
+    def _should_improve(self, ratio: float) -> bool:
+        """The tree gets its ratio of the work until it has long stopped getting better."""
+        crew, proving = self._crew, self._crew.work_done - self._improving
+        if ratio > 1 and rough_work(self.table, self.depth) > 30 * crew.work_left:
+            return True  # no bound is within reach
+        patience = (2 + 4 * ratio) * max(self._improving_at_gain, 10 * rough_work(self.table, 3))
+        due = max(
+            _LEAST_RATIO * proving, min(max(ratio, 0.5 * (self.depth > 3)) * proving, patience)
+        )
+        return ratio > 0 and self._improving + _FIRST_SHAKE * (ratio < 1) < due
 
 
 def training_loss(model: TreeModel, loss: Loss) -> float:

@@ -29,6 +29,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 # Work is counted in rows that pass through the vector lanes. Other steps are priced to match.
+WORK_PER_SECOND = 1.3e9  # on one core, roughly
 UNLIMITED = 1 << 60
 STEP = 25_000  # a few NumPy calls
 BRIEF = 8_000_000  # too little to need interrupting
