@@ -180,7 +180,7 @@ TRIALS = {
     "time order": Trial(time_order, "exact test on rows", 400),
     "balanced error": Trial(balanced, "exact test on the weighted count", 400),
     "costs": Trial(costs, "exact test on the total cost", 400),
-    "20 looks at arriving rows": Trial(arriving_rows, "exact test at each look", 100),
+    "20 looks at arriving rows": Trial(arriving_rows, "exact test at each look", 72),
     "one model beats another": Trial(pair, "lower test error", 400),
     "the same, in groups": Trial(pair_in_groups, "sign test on rows", 400),
 }

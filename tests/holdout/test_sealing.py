@@ -77,6 +77,7 @@ CHANGES = {
     "every number rescaled": lambda f, make: f.with_columns(pl.col("^x.*$") * 3 + 0.5),
     "rows removed": lambda f, make: shuffled(f).head(400),
     "rows removed and appended": lambda f, make: appended(f.tail(500), make),
+    "a rolling window": lambda f, make: appended(f.tail(400), make),
     "all at once": lambda f, make: shuffled(
         imputed(appended(f, make)).drop("x3").with_columns(extra=pl.col("x0") + 1)
     ),
@@ -168,6 +169,12 @@ def test_unrelated_tables_are_sealed_as_on_a_fresh_ledger(kind, tmp_path, monkey
     for seed, record in enumerate(together):
         monkeypatch.setenv("ERRSCOPE_LEDGER", str(tmp_path / f"fresh-{seed}.sqlite"))
         assert sealed(UNRELATED[kind](seed)).record == record
+
+
+def test_simulations_that_share_some_numbers_do_not_block_each_other():
+    for columns in (1, 2, 3, 5):
+        frame = pl.DataFrame(np.random.default_rng(0).random((ROWS, columns)))
+        assert sealed(frame.with_columns(small_domain(columns, ROWS)["y"])).record.test == 120
 
 
 def test_the_sample_is_not_stratified(private_ledger):

@@ -133,13 +133,17 @@ class Scan:
         """
         usable = [c for c, traits in self.traits.items() if traits.irregular and self.in_sums[c]]
         usable = [column for column in usable if column != self.position(self.target)]
-        marked = self.labels == self.labels.min()
+        classes, codes = np.unique(self.labels, return_inverse=True)
         profiles = {}
         for column in usable[:_PROFILED_COLUMNS]:
-            bins = self._bins(column)
-            sizes, hits = np.bincount(bins), np.bincount(bins, marked)
-            variances = hits * (1 - hits / np.maximum(sizes, 1))
-            mark = int(scramble(self.labels + bins.astype(np.uint64)).sum())
+            cells = self._bins(column) * len(classes) + codes
+            counts = np.bincount(cells, minlength=_PROFILE_BINS * len(classes))
+            counts = counts.reshape(_PROFILE_BINS, -1)
+            cell_hashes = scramble(classes + np.arange(_PROFILE_BINS, dtype=np.uint64)[:, None])
+            mark = int((cell_hashes * counts.astype(np.uint64)).sum())
+            # A bin's largest count follows from its others.
+            free = np.sort(counts, axis=1)[:, :-1]
+            variances = free * (1 - free / np.maximum(counts.sum(axis=1, keepdims=True), 1))
             profiles[column] = mark, float(np.log2(1 + 2 * np.pi * variances).sum() / 2)
         return profiles
 

@@ -93,7 +93,7 @@ class _Matcher:
         if view is not None and not self._pair_repeats(view, developed):
             return Match(self.old_rows, doubtful=True)
 
-        if not self._has_leftovers():
+        if not self._has_leftovers() or self._only_inserted():
             return Match(self.old_rows, doubtful=False)
         is_version = self.taken.sum() >= _VERSION_SHARE * min(len(self.taken), len(self.new))
         if is_version and len(key_views) + (view is not None) >= 2:
@@ -230,6 +230,15 @@ class _Matcher:
         settled = clear | ~at_stake[new_rows]
         self._accept(old_left[old_rows[settled]], new_left[new_rows[settled]])
         return clear
+
+    def _only_inserted(self) -> bool:
+        """Whether the rows kept their order, and no leftover stands where an old row has gone."""
+        matched = np.flatnonzero(self.old_rows >= 0)
+        if len(matched) < _FEWEST_PATTERNS or (np.diff(self.old_rows[matched]) > 0).mean() < 0.95:
+            return False
+        follows = np.searchsorted(matched, np.flatnonzero(self.old_rows < 0))
+        old_places = np.append(-1, self.old_rows[matched])[follows] + 1
+        return bool(np.append(self.taken, True)[old_places].all())
 
     def _still_alike(self, key_views: list[tuple[Array, Array]]) -> bool:
         """Whether some leftover row has the value of an old leftover in every key."""

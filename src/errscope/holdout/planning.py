@@ -105,7 +105,7 @@ def rows_to_settle(evidence: Evidence, goal: float, log_delta: float, rows: int)
     step = bisect_left(range(len(_GROWTHS)), True, key=settles)
     if step == len(_GROWTHS):
         return None
-    rough = math.ceil(rows * _GROWTHS[step])
+    rough: int = math.ceil(rows * _GROWTHS[step])
     if hopeful and evidence.is_exact and rough < _EXACT_ROWS and log_delta > _EXACT_LOG_DELTA:
         return rows_needed(goal, evidence.error, POWER, -math.expm1(log_delta))[0]
     return rough

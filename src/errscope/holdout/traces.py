@@ -100,13 +100,11 @@ def state_of(overlaps: list[Overlap]) -> State:
 
 def _shared_rows(ours: Trace, other: Trace, labels: Array | None) -> Bools | None:
     """None if the ids do not settle it."""
-    shared: Bools
+    shared: Bools = np.zeros(max(len(ours.row_ids), len(ours.keys)), bool)
     if len(ours.row_ids) and len(other.row_ids):
-        shared = contains(np.sort(other.row_ids), ours.row_ids) & (ours.row_ids != 0)
+        shared |= contains(np.sort(other.row_ids), ours.row_ids) & (ours.row_ids != 0)
         if ours.is_sealed and other.is_sealed:
             return shared
-    else:
-        shared = np.zeros(len(ours.keys), bool)
     if labels is not None and len(ours.keys) and len(other.keys):
         other_rows, rows = pair_up(id_part(other.keys), id_part(ours.keys))
         differing = int(np.count_nonzero(other.keys[other_rows] != ours.keys[rows]))
