@@ -52,13 +52,14 @@ def test_a_quick_fit_judges_the_goal_by_its_range(fit, goal, outlook):
 
 
 def test_costs_are_not_percentages(fit):
+    fit = replace(fit, floor=replace(fit.floor, loss="costs"))
     costly = with_selection(
         replace(fit, goal=1.5, diagnosis=None), loss="costs", error=1.234, high=1.4
     )
     percentages = [line for line in str(costly).splitlines() if "%" in line]
     assert "Goal 1.5:" in said(costly)
     assert "estimated mean cost 1.23 " in said(costly)
-    assert all("by class" in line or "chance" in line or "give" in line for line in percentages)
+    assert all("class" in line or "chance" in line or "give" in line for line in percentages)
 
 
 def test_balanced_error_is_named(fit):

@@ -86,7 +86,7 @@ def class_line(selection: Selection, in_full: bool = False) -> Say:
     """The worst classes that fit on one line. `in_full` names as many as a reader can take."""
     classes = _worst_first(selection.class_errors)
     shown = classes[:_MOST_CLASSES_NAMED]
-    while not in_full and len(shown) > 1 and len(_named_errors(shown)) > _ROOM_FOR_CLASSES:
+    while not in_full and len(shown) > 2 and len(_named_errors(shown)) > _ROOM_FOR_CLASSES:
         shown.pop()
     lead = "Error by class" if len(shown) == len(classes) else f"Worst of {len(classes):,} classes"
     return Say(f"{_named_errors(shown)}.", f"{lead}, estimated:", "estimated")
