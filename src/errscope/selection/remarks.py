@@ -10,6 +10,7 @@ from errscope.selection.comparison import share_range, unit_count
 from errscope.selection.evaluation import OUT_OF_TIME, HeldOut
 from errscope.selection.results import ClassError, Method, Selection
 from errscope.selection.splits import is_count, unseen_rows
+from errscope.tables.columns import as_text
 from errscope.tables.dataset import Dataset
 
 _MOST_NAMED = 5
@@ -25,7 +26,7 @@ def class_errors(data: Dataset, held_out: HeldOut, rung: int) -> tuple[ClassErro
         error = None
         if scored.any() and unit_count(data, rows) > 1:
             error = share_range(missed[scored].mean(), unit_count(data, held_out.rows[scored]))
-        found.append(ClassError(str(label), len(rows), error))
+        found.append(ClassError(as_text(label), len(rows), error))
     return tuple(found)
 
 
