@@ -226,8 +226,9 @@ def _used_up(request: Look, earlier: list[Look], overlaps: list[Overlap]) -> str
     shared = [overlap.rows for overlap in overlaps if overlap.rows is not None]
     if not shared:
         return (
-            f"These labels match those of a test set that was used up {by}; {_WAYS_FORWARD} (if "
-            "these are other rows, add --fresh)."
+            f"These labels share their class sizes or their order with a test set that was used up "
+            f"{by}, so they may be the same rows; add --fresh if they are not, or else "
+            f"{_WAYS_FORWARD}."
         )
     used = np.any(shared, axis=0)
     if used.all() or len(used) != request.rows:
