@@ -64,8 +64,8 @@ class Adviser:
         return one_point(self.evaluator.problem.loss)
 
     def _helps(self, gain: Estimate) -> bool:
-        worthwhile = min(self._point / 4, self.model.error / 10)
-        return gain.estimate > worthwhile and gain.low > worthwhile / 10
+        worthwhile = min(self._point / 2, self.model.error / 10)
+        return gain.estimate > worthwhile and gain.low > worthwhile / 20
 
     def _tried(self, minimizer: Scored | None) -> list[Advice]:
         pools: dict[Action, list[Scored]] = {}

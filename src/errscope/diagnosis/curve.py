@@ -2,7 +2,7 @@
 
 With s times the folds' training rows the error is taken to be  e + r·(s^−α − 1),  where r is what
 unlimited rows would still remove. The floor caps r. Each pair (r, α) is weighted by how well it
-explains the paired differences between sizes, and every range comes from those weights.
+explains the errors at all sizes, which share their rows, and every range comes from those weights.
 """
 
 from collections.abc import Sequence
@@ -21,9 +21,17 @@ from errscope.selection.splits import units_of
 
 _SHARES = (1 / 2, 1 / 4, 1 / 8)
 _FEWEST_ROWS = 10
+_AMPLE_ROWS = 20_000  # held out, in one fold
 _DRAWS = 20_000
 _AHEAD = (2, 4, 10)
 _FURTHEST = 1000  # times the rows; beyond that a power law says nothing
+
+
+class Room(NamedTuple):
+    """How far the error can fall: never below `lowest`, and perhaps by about `expected`."""
+
+    lowest: float
+    expected: float | None = None
 
 
 class _Futures(NamedTuple):
@@ -31,6 +39,7 @@ class _Futures(NamedTuple):
 
     remaining: Floats
     exponents: Floats
+    shifts: Floats  # of the error at the full size, in the light of the other sizes
     luck: Floats  # of the held-out rows, which shifts the whole curve
     weights: Floats
 
@@ -51,17 +60,18 @@ def learning_curve_of(
     model: Scored,
     known: HypothesisClass,
     error: Estimate,
-    lowest: float,
+    room: Room,
     goal: float | None,
     seconds: float,
 ) -> LearningCurve | None:
-    """No number of rows takes the error below `lowest`. None if no smaller size could be scored.
+    """None if no smaller size could be scored.
 
     Where all folds would cost more than about `seconds`, the last few stand in.
     """
     problem = evaluator.problem
     cost = sum(model.family.seconds(problem, int(s * len(problem.data))) for s in _SHARES)
-    folds = evaluator.folds[-max(int(seconds / cost), 2) :]
+    fewest = 1 if len(evaluator.folds[-1].held_out) > _AMPLE_ROWS else 2
+    folds = evaluator.folds[-max(int(seconds / cost), fewest) :]
     trials = [Trial(model.family, [model.rung], fewer) for fewer in _shrunk(evaluator, folds)]
     outcomes = evaluator.evaluate(trials, "Tracing the learning curve")
     smaller = [
@@ -75,20 +85,21 @@ def learning_curve_of(
     rows, trained = smaller[0][1].held_out.rows, _mean_rows(folds)
     labels, loss = problem.data.labels[rows], evaluator.loss_on(rows)
     full = loss.per_row(labels, model.predictions[-len(rows) :])
-    excesses = [losses_of(evaluator, scored) - full for _, scored in smaller]
+    losses = [full, *(losses_of(evaluator, scored) for _, scored in smaller)]
     pairing = Pairing(problem.data, rows)
-    covariance = pairing.covariance(excesses) + _training_luck(excesses, folds)
-    scales = np.array([size for size, _ in smaller]) / trained
-    observed = np.array([excess.mean() for excess in excesses])
-    futures = _weigh(scales, observed, covariance, error, lowest, len(rows))
+    covariance = pairing.covariance(losses) + np.diag(_training_luck(losses, folds))
+    scales = np.array([trained, *(size for size, _ in smaller)]) / trained
+    observed = np.array([of_size.mean() - full.mean() for of_size in losses])
+    futures = _weigh(scales, observed, covariance, error, room)
 
     def ahead(change: Floats) -> Estimate:
-        mean = error.estimate + float(futures.weights @ change)
-        _, low, high = futures.quantiles(np.maximum(error.estimate + change + futures.luck, 0))
+        levels = error.estimate + futures.shifts + change
+        mean = max(float(futures.weights @ levels), 0.0)
+        _, low, high = futures.quantiles(np.maximum(levels + futures.luck, 0))
         return Estimate(mean, min(float(low), mean), max(float(high), mean))
 
     measured = [CurvePoint(round(trained), error, model.training_error)]
-    for (size, scored), excess in zip(smaller, observed, strict=True):
+    for (size, scored), excess in zip(smaller, observed[1:], strict=True):
         level = max(error.estimate + float(excess), 0.0)
         margin = pairing.margin(losses_of(evaluator, scored))
         point = Estimate(level, max(level - margin, 0.0), level + margin)
@@ -166,34 +177,48 @@ def _shrunk(evaluator: Evaluator, folds: Sequence[Fold]) -> list[list[Fold]]:
     return [fewer for fewer in shrunk if min(len(fold.train) for fold in fewer) >= _FEWEST_ROWS]
 
 
-def _training_luck(excesses: Sequence[Floats], folds: Sequence[Fold]) -> Floats:
-    """Which rows a model trained on matters too, and shows only between the folds."""
+def _training_luck(losses: Sequence[Floats], folds: Sequence[Fold]) -> Floats:
+    """The variance at each size from which rows were trained on. It shows only between folds."""
     ends = np.cumsum([len(fold.held_out) for fold in folds])[:-1]
-    by_fold = np.array([[part.mean() for part in np.split(excess, ends)] for excess in excesses])
-    return np.asarray(np.diag(by_fold.var(axis=1) / max(len(folds) - 1, 1) / 2))
+    apart = np.array(losses) - np.mean(losses, axis=0)
+    by_fold = np.array([[part.mean() for part in np.split(row, ends)] for row in apart])
+    between = by_fold.var(axis=1) / max(len(folds) - 1, 1)
+    extra = np.maximum(between - apart.var(axis=1) / apart.shape[1] / 2, 0)
+    # So few folds tell little about one size, so each borrows from the others.
+    return np.asarray(extra + np.median(extra) + extra[0]) / 2
 
 
 def _weigh(
-    scales: Floats, observed: Floats, covariance: Floats, error: Estimate, lowest: float, rows: int
+    scales: Floats, observed: Floats, covariance: Floats, error: Estimate, room: Room
 ) -> _Futures:
+    """`observed` is the error at each scale less that at the first, which is the full size."""
     random = np.random.default_rng(0)
-    # Exponents run from about 1/4, for local methods in many dimensions, to 1 for few parameters.
-    exponents = np.exp(random.normal(np.log(0.6), 0.45, _DRAWS))
-    remaining = max(error.estimate - lowest, 0.0) * random.random(_DRAWS) ** 2
-    luck = random.normal(0, (error.high - error.low) / 3.92, _DRAWS)
+    # Exponents run from about 1/5, for local methods in many dimensions, to 1 for few parameters.
+    exponents = np.exp(random.normal(np.log(0.5), 0.55, _DRAWS))
+    most = max(error.estimate - room.lowest, 0.0)
+    remaining = most * random.random(_DRAWS) ** 2
+    if room.expected is not None:
+        near = room.expected * np.exp(random.normal(0, 0.4, _DRAWS // 2))
+        remaining[: len(near)] = np.minimum(near, most)
     # A power law is only roughly right, and less so far from the full size.
     misfit = 0.1 * np.log2(1 / scales) * observed
-    precision = np.linalg.inv(covariance + np.diag(misfit**2 + (0.5 / rows) ** 2))
+    precision = np.linalg.inv(covariance + np.diag(misfit**2 + 1e-9))
     residuals = observed - remaining[:, None] * (scales ** -exponents[:, None] - 1)
+    shifts = residuals @ precision.sum(axis=1) / precision.sum()
+    residuals -= shifts[:, None]
     distances = ((residuals @ precision) * residuals).sum(axis=1)
     weights = np.exp((distances.min() - distances) / 2)
-    return _Futures(remaining, exponents, luck, weights / weights.sum())
+    spread = max((error.high - error.low) / 3.92, precision.sum() ** -0.5)
+    luck = random.normal(0, spread, _DRAWS)
+    return _Futures(remaining, exponents, shifts, luck, weights / weights.sum())
 
 
 def _rows_needed(futures: _Futures, shortfall: float, trained: float) -> list[int | None]:
     """The median, the hopeful end and the other end, to two digits."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        left = 1 - np.maximum(shortfall + futures.luck, 0) / np.maximum(futures.remaining, 1e-300)
+        left = 1 - np.maximum(shortfall + futures.shifts + futures.luck, 0) / np.maximum(
+            futures.remaining, 1e-300
+        )
         scales = np.where(left > 0, left ** (-1 / futures.exponents), np.inf)
     return [
         int(float(f"{scale * trained:.2g}")) if scale <= _FURTHEST else None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from errscope.diagnosis.classes import class_of
-from errscope.diagnosis.curve import learning_curve_of
+from errscope.diagnosis.curve import Room, learning_curve_of
 from errscope.diagnosis.diagnose import diagnose
 from errscope.diagnosis.floor.estimate import estimate_floor
 from errscope.diagnosis.known import true_parts
@@ -115,7 +115,9 @@ def learning_curve(
         assert isinstance(model, Scored)  # the choice scored it
         error = choice.selection.estimate
         known = class_of(problem, choice.family, choice.rung, seconds=0)
-        curve = learning_curve_of(choice.evaluator, model, known, error, floor, goal, seconds=1e9)
+        curve = learning_curve_of(
+            choice.evaluator, model, known, error, Room(floor), goal, seconds=1e9
+        )
     if curve is None:
         raise InputError("The model cannot be fitted on half of these rows; give more rows.")
     return curve

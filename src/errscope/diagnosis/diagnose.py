@@ -7,12 +7,19 @@ import numpy as np
 from errscope.bounds import decomposition_bound, hoeffding_margin
 from errscope.diagnosis.advice import Adviser
 from errscope.diagnosis.classes import HypothesisClass, class_of
-from errscope.diagnosis.curve import learning_curve_of
+from errscope.diagnosis.curve import Room, learning_curve_of
 from errscope.diagnosis.disagreement import disagreements_of
 from errscope.diagnosis.ladders import fit_of, ladders_of
-from errscope.diagnosis.limit import class_limit, dependence_of
+from errscope.diagnosis.limit import class_limit, dependence_of, other_limits
 from errscope.diagnosis.outlook import outlook_of
-from errscope.diagnosis.parts import Evidence, Ranged, best_member, split_error, verdict_of
+from errscope.diagnosis.parts import (
+    Evidence,
+    Ranged,
+    best_member,
+    reducible_parts,
+    split_error,
+    verdict_of,
+)
 from errscope.diagnosis.recipes import Dialect
 from errscope.diagnosis.results import ClassError, ClassLimit, Decomposition, Ranges, TrainingGaps
 from errscope.diagnosis.scored import Pairing, Scored, all_scored, losses_of, one_point, score
@@ -76,18 +83,23 @@ def diagnose(
         )
         ranges, best = split_error(evidence)
         verdict = verdict_of(ranges, point)
+        notes += _oddities(ranges, floor, point)
         best = replace(best, low=min(max(best.low, limit.bound or 0.0), best.estimate))
 
-    lowest = max(floor.low if floor else 0.0, limit.bound or 0.0)
-    curve = learning_curve_of(evaluator, scored, known, error, lowest, goal, 10 * seconds + 0.2)
+    room = Room(
+        max(floor.low if floor else 0.0, limit.bound or 0.0), _curable(ranges, training_error)
+    )
+    curve = learning_curve_of(evaluator, scored, known, error, room, goal, 10 * seconds + 0.2)
     if curve is None:
         notes.append("The learning curve was not measured, for want of rows or of time.")
     adviser = Adviser(evaluator, pairing, scored, training_error, known, how)
     noise = ranges.noise.estimate if ranges.noise else None
+    fit = None if noise is None else fit_of(ranges, point)
     return replace(
         Decomposition.of(rung.label, ranges, verdict, best, limit, problem.loss.kind),
+        other_limits=other_limits(evaluator, known, goal, confidence),
         gaps=_gaps(evaluator, error, training_error, minimizer, best, confidence),
-        fit=None if noise is None else fit_of(training_error, error.estimate, noise, point),
+        fit=fit,
         advice=adviser.advise(minimizer, curve, floor, goal),
         curve=curve,
         outlook=None if goal is None else outlook_of(problem, goal, error, floor, limit),
@@ -95,7 +107,7 @@ def diagnose(
             ClassError(one.label, one.rows, one.error.estimate if one.error else None)
             for one in class_errors(problem.data, scored.held_out, scored.position)
         ),
-        ladders=ladders_of(evaluator, scored, noise),
+        ladders=ladders_of(evaluator, scored, noise, fit),
         disagreements=disagreements_of(evaluator, pairing, scored),
         notes=tuple(notes),
     )
@@ -185,7 +197,34 @@ def _evidence(
     margin = pairing.margin(losses - losses_of(evaluator, strongest))
     # Where the model is itself the strongest, the floor is still a separate estimate.
     least_margin = (max(error.estimate - floor.estimate, 0.0) / rows) ** 0.5
-    return Evidence(error, floor, best, optimization, max(margin, 1.96 * least_margin))
+    luck = pairing.margin(losses_of(evaluator, strongest))
+    return Evidence(error, floor, best, optimization, max(margin, 1.96 * least_margin), luck)
+
+
+def _oddities(ranges: Ranges, floor: Ranged, point: float) -> list[str]:
+    notes = []
+    if ranges.optimization and ranges.optimization.estimate <= -point:
+        notes.append(
+            "Optimization is negative: the member with the least training error overfits more "
+            "than this model, which thereby avoids that much of the generalization part."
+        )
+    if ranges.noise and ranges.noise.estimate <= floor.estimate - point / 2:
+        notes.append(
+            "Noise is put below the estimated floor, since a member of the class erred less than "
+            "that on held-out rows."
+        )
+    return notes
+
+
+def _curable(ranges: Ranges, training_error: float) -> float | None:
+    """What unlimited rows should remove, going by the parts."""
+    if ranges.noise is None:
+        return None
+    if training_error > 0:
+        return max(reducible_parts(ranges)["generalization"].estimate, 0.0)
+    # A model that learns every label by heart ends like the nearest neighbor.
+    noise = ranges.noise.estimate
+    return max(ranges.error.estimate - 2 * noise * (1 - min(noise, 0.5)), 0.0)
 
 
 def _gaps(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from errscope.arrays import Bools, Ints
+from errscope.arrays import Bools, Floats, Ints
 from errscope.diagnosis.results import Disagreement, DisputedRow, Region
 from errscope.diagnosis.scored import Pairing, Scored, losses_of, rungs_of
 from errscope.losses import Loss
@@ -13,9 +13,11 @@ from errscope.models.family import Problem
 from errscope.models.preparation import spread_over
 from errscope.models.tree.export import condition_text
 from errscope.models.tree.growth import grow
+from errscope.models.tree.nodes import Test
 from errscope.models.tree.rules import describe
 from errscope.models.tree.structure import LEAF, find_leaves
 from errscope.selection.evaluation import Evaluator
+from errscope.tables.columns import as_text
 from errscope.tables.dataset import Dataset, Feature
 
 _ASSUMES = {
@@ -54,7 +56,7 @@ def disagreements_of(
 def _between(problem: Problem, pairing: Pairing, first: Scored, second: Scored) -> Disagreement:
     data = problem.data
     differ, rows = first.predictions != second.predictions, first.held_out.rows
-    names = [str(name) for name in data.classes.tolist()]
+    names = [as_text(name) for name in data.classes.tolist()]
     features = data.inputs.features
 
     def answers(scored: Scored, places: Ints) -> dict[str, float]:
@@ -121,25 +123,36 @@ def _regions(
     tree, nodes = model.tree, describe(model, features, disputes.classes)
     leaves = find_leaves(tree, inputs.values)
     found: list[tuple[float, str, list[int], Ints]] = []
-    waiting: list[tuple[int, int, list[str], list[int]]] = [(0, 0, [], [])]
-    for at, position, conditions, columns in waiting:
+    waiting: list[tuple[int, int, dict[tuple[int, int], str]]] = [(0, 0, {})]
+    for at, position, conditions in waiting:
         node = nodes[at]
         if tree.feature[position] != LEAF and node.test and node.left and node.right:
             column = int(tree.feature[position])
-            has_gaps = np.isnan(inputs.values[:, column]).any()
             for side, child in enumerate((node.left, node.right)):
-                text = condition_text(node.test, holds=side == 0)
-                if not has_gaps:
-                    text = text.removesuffix(" or missing").removesuffix(", or is missing")
-                step = [*conditions, text], [*columns, column]
-                waiting.append((child, tree.children[position, side], *step))
+                text = _condition(node.test, side == 0, inputs.values[:, column])
+                # A second threshold in the same direction makes the first one idle.
+                key = column, side if node.test.kind == "at most" else -at - 1
+                waiting.append((child, tree.children[position, side], conditions | {key: text}))
         elif conditions:
             inside = places[leaves == position]
             count, expected = differ[inside].sum(), len(inside) * differ.mean()
             if count >= max(1.5 * expected, expected + 3 * expected**0.5, 5):
-                found.append((count - expected, " and ".join(conditions), columns, inside))
+                rule, columns = " and ".join(conditions.values()), [c for c, _ in conditions]
+                found.append((count - expected, rule, columns, inside))
     for _, rule, columns, inside in sorted(found, key=lambda region: -region[0]):
         yield rule, columns, len(inside) / len(places), inside
+
+
+def _condition(test: Test, holds: bool, column: Floats) -> str:
+    """With the fewest digits that move hardly any row, and no word of missing cells if none is."""
+    if (exact := test.threshold) is not None:
+        rounded = (float(f"{exact:.{digits}g}") for digits in range(2, 18))
+        short = next(t for t in rounded if ((column <= t) != (column <= exact)).mean() <= 0.002)
+        test = replace(test, threshold=short)
+    text = condition_text(test, holds)
+    if np.isnan(column).any():
+        return text
+    return text.removesuffix(" or missing").removesuffix(", or is missing")
 
 
 def _cell(feature: Feature, value: float) -> float | str | None:

@@ -1,21 +1,33 @@
 """Under- and overfitting, judged against the floor and not against zero."""
 
-from errscope.diagnosis.parts import best_member
-from errscope.diagnosis.results import Fit, Ladder, LadderStep
+from errscope.diagnosis.parts import best_member, clear_parts
+from errscope.diagnosis.results import Fit, Ladder, LadderStep, Ranges
 from errscope.diagnosis.scored import Scored, one_point, rungs_of
 from errscope.selection.evaluation import Evaluator, HeldOut
 
 
-def fit_of(training_error: float, error: float, floor: float, point: float) -> Fit:
+def fit_of(ranges: Ranges, point: float) -> Fit:
+    """Of a model whose parts are known. It agrees with the verdict."""
+    clear = clear_parts(ranges, point)
+    over = clear.pop("generalization", 0.0)
+    return _named(sum(clear.values()), over) if clear or over else "fits"
+
+
+def _fit_of_step(training_error: float, error: float, floor: float, point: float) -> Fit:
     """Of the error above the floor, underfitting is what the training rows show as well."""
-    excess = error - floor
-    if excess < point:
+    if error - floor < point:
         return "fits"
-    under = (best_member(training_error, error, 1).estimate - floor) / excess
-    return "underfits" if under > 2 / 3 else "overfits" if under < 1 / 3 else "both"
+    best = max(best_member(training_error, error, 1).estimate, floor)
+    return _named(best - floor, error - best)
 
 
-def ladders_of(evaluator: Evaluator, model: Scored, floor: float | None) -> tuple[Ladder, ...]:
+def _named(under: float, over: float) -> Fit:
+    return "underfits" if under > 2 * over else "overfits" if over > 2 * under else "both"
+
+
+def ladders_of(
+    evaluator: Evaluator, model: Scored, floor: float | None, own_fit: Fit | None
+) -> tuple[Ladder, ...]:
     """The longest ladder that was scored of each family; for the model's family, its own."""
     longest: dict[str, HeldOut] = {}
     for held_out in sorted(evaluator.finished, key=lambda h: (h is model.held_out, len(h.rungs))):
@@ -25,7 +37,9 @@ def ladders_of(evaluator: Evaluator, model: Scored, floor: float | None) -> tupl
 
     def step(scored: Scored) -> LadderStep:
         training, error = scored.training_error, scored.error
-        fit = None if floor is None or training is None else fit_of(training, error, floor, point)
+        fit = own_fit if scored == model else None
+        if fit is None and floor is not None and training is not None:
+            fit = _fit_of_step(training, error, floor, point)
         return LadderStep(scored.rung.label, training, error, fit, scored == model)
 
     ladders = (Ladder(title, tuple(map(step, rungs_of(h)))) for title, h in longest.items())

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from errscope.bounds import error_lower_bound, kl_lower
-from errscope.diagnosis.classes import HypothesisClass
+from errscope.diagnosis.classes import HypothesisClass, class_of
 from errscope.diagnosis.results import ClassLimit
-from errscope.diagnosis.scored import Scored
+from errscope.diagnosis.scored import Scored, all_scored
 from errscope.selection.comparison import unit_count
 from errscope.selection.evaluation import Evaluator, Unfinished
 from errscope.tables.dataset import Dataset
@@ -44,8 +44,8 @@ def class_limit(
     rows, worst = unit_count(data, np.arange(len(data))), float(loss.costs.max())
     least -= (len(data) - rows) * worst
     delta = (1 - confidence) * (known.share if picked else 1)
-    if least < 1e-6:
-        reason = "the search could not rule out a member with no training errors"
+    if least <= max(rows * (searched.training_error or 0.0) / 10, 1e-6):
+        reason = "the search could not rule out a member with next to no training errors"
         return ClassLimit(known.label, confidence, withheld=reason)
     if loss.kind == "zero-one":
         errors = math.ceil(least - 1e-6)
@@ -55,6 +55,19 @@ def class_limit(
         bound = worst * float(kl_lower(least / rows / worst, rows, math.log(delta)))
     rules_out_goal = goal is not None and bound > goal
     return ClassLimit(known.label, confidence, bound, None, errors, rows, rules_out_goal)
+
+
+def other_limits(
+    evaluator: Evaluator, own: HypothesisClass, goal: float | None, confidence: float
+) -> tuple[ClassLimit, ...]:
+    """For the deepest optimized trees that were scored and have a limit near their error."""
+    for searched in reversed(list(all_scored(evaluator))):
+        if searched.family.name == "optimal-tree":
+            known = class_of(evaluator.problem, searched.family, searched.rung, seconds=0)
+            limit = class_limit(evaluator, known, searched, goal, confidence, picked=True)
+            if limit.bound and limit.bound > searched.error / 2 and known.label != own.label:
+                return (limit,)
+    return ()
 
 
 def dependence_of(data: Dataset) -> str | None:

@@ -6,6 +6,7 @@ from errscope.diagnosis.parts import Ranged
 from errscope.diagnosis.results import ClassLimit, Outlook
 from errscope.models.family import Problem
 from errscope.results import Estimate
+from errscope.tables.columns import as_text
 
 
 def outlook_of(
@@ -14,7 +15,7 @@ def outlook_of(
     data = problem.data
     guesses = np.bincount(data.labels, minlength=len(data.classes)) @ problem.loss.costs / len(data)
     if guesses.min() <= goal:
-        guess = str(data.classes[guesses.argmin()])
+        guess = as_text(data.classes.tolist()[guesses.argmin()])
         summary = f"always guessing {guess!r} already meets it, so look at each class's error"
         return Outlook(goal, "met_by_guessing", summary)
     if error.high <= goal:

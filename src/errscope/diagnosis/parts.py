@@ -33,6 +33,7 @@ class Evidence:
     best: Estimate  # before it is clipped; its range leaves out the luck that all models share
     optimization: Estimate | None
     floor_margin: float  # between the minimizer and the models behind the floor
+    luck: float  # the margin of the strongest model's own error
 
 
 def best_member(training_error: float, error: float, rows: int) -> Estimate:
@@ -60,13 +61,13 @@ def split_error(evidence: Evidence) -> tuple[Ranges, Estimate]:
 
     noise, member = clipped(floor.estimate, best.estimate)
     # The luck of the sample moves the floor and every model together, so it is in no difference.
-    shared = max(floor.high - floor.estimate, 0.0)
-    beneath = max((floor.estimate - floor.low) ** 2 - shared**2, 0.0) ** 0.5
+    beneath = max(floor.estimate - floor.low - evidence.luck, 0.0)
+    above = max(floor.high - floor.estimate - evidence.luck, 0.0)
     moves = [
         [clipped(floor.estimate, end) for end in (best.low, best.high)],
         [
             clipped(floor.estimate + move, best.estimate)
-            for move in (-math.hypot(evidence.floor_margin, beneath), evidence.floor_margin)
+            for move in (-evidence.floor_margin - beneath, evidence.floor_margin + above)
         ],
     ]
     # Clipping hides the doubts above, but a sample cannot resolve a part more finely than this.
@@ -95,22 +96,23 @@ def _varied(value: float, moves: list[list[float]]) -> Estimate:
     return Estimate(value, min(max(value - down, 0.0), value), value + up)
 
 
-def verdict_of(ranges: Ranges, point: float) -> Part:
-    """The largest part that can be reduced, is at least a point and is clearly above zero."""
-    reducible: dict[Part, Estimate | None] = {
-        "bias": ranges.bias,
-        "optimization": ranges.optimization,
-        "generalization": ranges.generalization,
-    }
-    if (whole := ranges.generalization) and ranges.optimization:
-        # What a weak optimizer already saves by regularizing is not there to be gained.
-        saved = min(ranges.optimization.estimate, 0.0)
-        reducible["generalization"] = Estimate(
+def reducible_parts(ranges: Ranges) -> dict[Part, Estimate]:
+    """The measured parts but noise. What a weak optimizer saves is taken off generalization."""
+    parts: dict[Part, Estimate | None] = {"bias": ranges.bias, "optimization": ranges.optimization}
+    if whole := ranges.generalization:
+        saved = min(ranges.optimization.estimate, 0.0) if ranges.optimization else 0.0
+        parts["generalization"] = Estimate(
             whole.estimate + saved, whole.low + saved, whole.high + saved
         )
-    clear = {
-        name: part.estimate
-        for name, part in reducible.items()
-        if part is not None and part.estimate >= point and part.low > 0
-    }
+    return {name: part for name, part in parts.items() if part is not None}
+
+
+def clear_parts(ranges: Ranges, point: float) -> dict[Part, float]:
+    """The reducible parts that are at least a point and clearly above zero."""
+    parts = reducible_parts(ranges).items()
+    return {name: part.estimate for name, part in parts if part.estimate >= point and part.low > 0}
+
+
+def verdict_of(ranges: Ranges, point: float) -> Part:
+    clear = clear_parts(ranges, point)
     return max(clear, key=clear.__getitem__, default="noise")

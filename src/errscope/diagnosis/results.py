@@ -210,6 +210,7 @@ class Decomposition(Result):
     ranges: Ranges
     best_in_class: Estimate | None
     limit: ClassLimit
+    other_limits: tuple[ClassLimit, ...] = ()  # proved for other classes that were searched
     gaps: TrainingGaps | None = None
     fit: Fit | None = None
     advice: tuple[Advice, ...] = ()
