@@ -19,6 +19,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from benchmarks.cases.whole_fit import TARGETS
 from benchmarks.harness import Bench, show, show_header, show_ratios, timed
 from errscope.losses import Loss
 from errscope.models.family import Problem
@@ -28,33 +29,13 @@ from errscope.tables.copies import group_copies
 from errscope.tables.dataset import Dataset
 from errscope.tables.table import read_table
 
-TARGETS = {
-    "iris.csv": "5",
-    "glass.data": "11",
-    "ecoli.data": "9",
-    "penguins.csv": "species",
-    "vote.arff": "Class",
-    "Raisin_Dataset.xlsx": "Class",
-    "vowel-context.data": "14",
-    "credit-g.arff": "class",
-    "bank.csv": "y",
-    "spambase.data": "58",
-    "winequality-white.csv": "quality",
-    "Telco-Customer-Churn.csv": "Churn",
-    "agaricus-lepiota.data": "1",
-    "occupancy_datatraining.txt": "Occupancy",
-    "mammography.csv": "7",
-    "letter-recognition.data": "1",
-    "adult.data": "15",
-    "mnist_5k.csv.gz": "785",
-}
 _SEEDS = 3
 _LARGE_CELLS = 300_000  # the peer takes minutes on these, and their test sets are large: one seed
 
 
 def labelled_tables(bench: Bench) -> Iterator[tuple[str, Dataset]]:
     for name, target in TARGETS.items():
-        if bench.wants(name):
+        if bench.wants(name) and "test" not in name:  # those repeat a table
             yield name, group_copies(read_table(bench.data / "tables" / name, target).dataset())
 
 
