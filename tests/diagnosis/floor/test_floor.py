@@ -102,8 +102,8 @@ def test_other_losses(options, costs):
 
 
 def test_parity_passes_for_noise_and_the_notes_warn_of_it():
-    floor = es.bayes_floor(*known.parity(20).sample(600))
-    assert floor.low > 0.3
+    floor = es.bayes_floor(*known.parity(10, idle=10).sample(600))
+    assert floor.low > 0.35
     assert "not a bound" in floor.notes[0]
 
 

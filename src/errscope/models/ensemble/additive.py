@@ -150,7 +150,8 @@ def _curvature(products: Floats, odds: Floats) -> Floats:
     weighted = products * np.sqrt((1 - np.tanh(odds / 2) ** 2) / 4 + 1e-6)[:, None]
     curvature: Floats = (weighted.T @ weighted).astype(float)
     # The slight inflation outweighs float32's rounding, so the matrix stays positive definite.
-    return curvature + np.diag(1e-5 * curvature.diagonal())
+    curvature[np.diag_indices_from(curvature)] *= 1 + 1e-5
+    return curvature
 
 
 def _newton_step(
