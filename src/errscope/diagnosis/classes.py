@@ -48,7 +48,7 @@ def class_of(problem: Problem, family: Family, rung: Rung, seconds: float) -> Hy
         share = 1 / (8 * count * (count + 1))
         return HypothesisClass(rung.label, minimizer=(family, rung), share=share, is_minimizer=True)
     if family.name == "majority":
-        return HypothesisClass("constant guess", is_minimizer=True)
+        return trees(problem, 0, seconds)
     if family.name == "user":
         from errscope.diagnosis.recognition import class_of_estimator
 
@@ -67,6 +67,8 @@ def fewer_neighbors(count: int, factor: float) -> int:
 
 
 def trees(problem: Problem, depth: int | None, seconds: float) -> HypothesisClass:
+    if depth == 0:
+        return HypothesisClass("constant guess", is_minimizer=True)
     if depth is None:
         return HypothesisClass("tree of any depth", "trees", is_minimizer=True, fits_anything=True)
     from errscope.models.optimal_tree.family import OptimalTreeFamily

@@ -16,6 +16,7 @@ from errscope.diagnosis.parts import (
     Evidence,
     Ranged,
     best_member,
+    clear_parts,
     reducible_parts,
     split_error,
     verdict_of,
@@ -74,7 +75,7 @@ def diagnose(
         evaluator.evaluate([Trial(TreeFamily())], "Trying trees of every depth")
 
     pairing, point = Pairing(problem.data, scored.held_out.rows), one_point(problem.loss)
-    ranges, best, verdict = Ranges(error), None, None
+    ranges, best = Ranges(error), None
     if floor is None:
         notes = ["The parts of the error were not measured: the floor is not known."]
     else:
@@ -82,7 +83,6 @@ def diagnose(
             evaluator, pairing, scored, training_error, minimizer, known, error, floor
         )
         ranges, best = split_error(evidence)
-        verdict = verdict_of(ranges, point)
         notes += _oddities(ranges, floor, point)
         best = replace(best, low=min(max(best.low, limit.bound or 0.0), best.estimate))
 
@@ -94,13 +94,16 @@ def diagnose(
         notes.append("The learning curve was not measured, for want of rows or of time.")
     adviser = Adviser(evaluator, pairing, scored, training_error, known, how)
     noise = ranges.noise.estimate if ranges.noise else None
-    fit = None if noise is None else fit_of(ranges, point)
+    advice = adviser.advise(minimizer, curve, floor, goal)
+    was_beaten = any(one.basis == "tried" and one.helps and one.gain >= point for one in advice)
+    clear = clear_parts(ranges, point, was_beaten)
+    verdict, fit = (None, None) if noise is None else (verdict_of(clear), fit_of(clear))
     return replace(
         Decomposition.of(rung.label, ranges, verdict, best, limit, problem.loss.kind),
         other_limits=other_limits(evaluator, known, goal, confidence),
         gaps=_gaps(evaluator, error, training_error, minimizer, best, confidence),
         fit=fit,
-        advice=adviser.advise(minimizer, curve, floor, goal),
+        advice=advice,
         curve=curve,
         outlook=None if goal is None else outlook_of(problem, goal, error, floor, limit),
         class_errors=tuple(

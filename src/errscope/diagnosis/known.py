@@ -11,7 +11,7 @@ import numpy as np
 
 from errscope.arrays import Array, Floats, Ints
 from errscope.diagnosis.classes import HypothesisClass, class_of
-from errscope.diagnosis.parts import verdict_of
+from errscope.diagnosis.parts import clear_parts, verdict_of
 from errscope.diagnosis.results import ClassLimit, Decomposition, Ranges
 from errscope.diagnosis.scored import one_point
 from errscope.distributions import Distribution
@@ -115,7 +115,7 @@ def true_parts(
         _mean(minimizer - best.mean(axis=0)),
     )
     limit = ClassLimit(known.label, 0.95, withheld="the distribution is known, so none is needed")
-    verdict = verdict_of(ranges, one_point(loss))
+    verdict = verdict_of(clear_parts(ranges, one_point(loss)))
     parts = Decomposition.of(rung.label, ranges, verdict, plus_noise(_mean(best)), limit, loss.kind)
     note = "Optimization was not measured, and bias includes it: no stronger optimizer is known."
     return parts if is_measured else replace(parts, notes=(note,))

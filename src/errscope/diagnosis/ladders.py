@@ -1,16 +1,15 @@
 """Under- and overfitting, judged against the floor and not against zero."""
 
-from errscope.diagnosis.parts import best_member, clear_parts
-from errscope.diagnosis.results import Fit, Ladder, LadderStep, Ranges
+from errscope.diagnosis.parts import best_member
+from errscope.diagnosis.results import Fit, Ladder, LadderStep, Part
 from errscope.diagnosis.scored import Scored, one_point, rungs_of
 from errscope.selection.evaluation import Evaluator, HeldOut
 
 
-def fit_of(ranges: Ranges, point: float) -> Fit:
-    """Of a model whose parts are known. It agrees with the verdict."""
-    clear = clear_parts(ranges, point)
-    over = clear.pop("generalization", 0.0)
-    return _named(sum(clear.values()), over) if clear or over else "fits"
+def fit_of(clear: dict[Part, float]) -> Fit:
+    """From the parts that are clearly there, so that it agrees with the verdict."""
+    over = clear.get("generalization", 0.0)
+    return _named(sum(clear.values()) - over, over) if clear else "fits"
 
 
 def _fit_of_step(training_error: float, error: float, floor: float, point: float) -> Fit:

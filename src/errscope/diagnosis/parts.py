@@ -107,12 +107,16 @@ def reducible_parts(ranges: Ranges) -> dict[Part, Estimate]:
     return {name: part for name, part in parts.items() if part is not None}
 
 
-def clear_parts(ranges: Ranges, point: float) -> dict[Part, float]:
-    """The reducible parts that are at least a point and clearly above zero."""
-    parts = reducible_parts(ranges).items()
-    return {name: part.estimate for name, part in parts if part.estimate >= point and part.low > 0}
+def clear_parts(ranges: Ranges, point: float, was_beaten: bool = False) -> dict[Part, float]:
+    """The reducible parts that are at least a point and clearly above zero.
+
+    If another model clearly did better, the excess is real even where its split is in doubt.
+    """
+    parts = reducible_parts(ranges)
+    large = {name: part.estimate for name, part in parts.items() if part.estimate >= point}
+    clear = {name: size for name, size in large.items() if parts[name].low > 0}
+    return clear or (large if was_beaten else {})
 
 
-def verdict_of(ranges: Ranges, point: float) -> Part:
-    clear = clear_parts(ranges, point)
+def verdict_of(clear: dict[Part, float]) -> Part:
     return max(clear, key=clear.__getitem__, default="noise")

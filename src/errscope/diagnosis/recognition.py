@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from errscope.arrays import Ints
 from errscope.diagnosis.classes import HypothesisClass, fewer_neighbors, linear_rules, trees
 from errscope.models.family import Family, Fold, Model, Problem, Rung, Scores
+from errscope.models.finite import FiniteClassifier
 from errscope.models.intervals.estimator import IntervalClassifier
 from errscope.models.intervals.family import IntervalFamily, interval_rung
 from errscope.models.optimal_linear.estimator import OptimalLinearClassifier
@@ -110,6 +111,8 @@ def _class_of_last_step(problem: Problem, last: Any, seconds: float) -> Hypothes
         return trees(problem, last.max_depth, seconds) if is_free else None
     if kind in _LINEAR or (kind is SVC and last.kernel == "linear"):
         return linear_rules(problem) if settings.get("fit_intercept", True) else None
+    if kind is FiniteClassifier:
+        return HypothesisClass("member of the listed class", is_minimizer=True)
     if kind is IntervalClassifier:
         if last.max_intervals is None:
             anything = len(problem.data.inputs.features) == 1
