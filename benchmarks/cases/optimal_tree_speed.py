@@ -13,7 +13,7 @@ def run(bench: Bench) -> None:
             settings = {"max_depth": depth, "time_limit": 3600}
             peer = Fit("pycontree", X, y, sort_gini=True, **settings).outcome()
             assert peer is not None
-            # The second setting counts only if it is faster, so it may stop at the first one's time.
+            # The second setting counts only if it is faster, so it stops at the first one's time.
             other = Fit("pycontree", X, y, sort_gini=False, **settings).outcome(peer.seconds + 1)
             faster = other if other and other.seconds < peer.seconds else peer
             counts = {own.errors, own.lower_bound, faster.errors, optima[name]}

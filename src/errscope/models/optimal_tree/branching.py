@@ -79,15 +79,16 @@ def search(
     entries, reached, state = space.entries[level], space.reached[level], space.states[level]
     children, cuts, trees = space.children[level], space.cuts[level], space.trees[level]
     queue, ends, run_counts = space.queue[level], space.ends[level], space.run_counts[level]
-    totals, marked = space.lanes.totals, np.int64(MARKED_ROWS)  # a literal would compile twice
+    totals = space.lanes.totals
+    zero = level * 0  # numba would compile each callee again for a literal
     if pause != MARKED_ROWS:
         entries = parent
     else:
         work_left[0] -= size * (len(entries) + 2) + _SMALL_STEP
         size = _select(space.members, parent, size, entries)
     if pause <= 0:
-        assign_lanes(space.lanes, entries[0], size, cuts[PLACE], np.int64(0))
-        _, leaf = _weigh(totals, np.int64(0))
+        assign_lanes(space.lanes, entries[0], size, cuts[PLACE], zero)
+        _, leaf = _weigh(totals, zero)
         if leaf < known[FOUND]:
             known[FOUND], tree[0], target = leaf, LEAF, _target(leaf, cap, enough)
         cuts[PLACE, 0], cuts[PLACE, 1], cuts[RUN, 0], cuts[RUN, 1] = 0, size, 0, size
@@ -125,7 +126,7 @@ def search(
                         _mark_side(space.members, ordered, size, place, side)
                         (most, need), child, below = limits, children[cut, side], trees[side]
                         search(
-                            space, stop, entries, size, depth - 1, most, need, child, below, marked
+                            space, stop, entries, size, depth - 1, most, need, child, below, zero
                         )
                     found = 1 + children[cut, 0, FOUND] + children[cut, 1, FOUND]
                     if found < known[FOUND]:

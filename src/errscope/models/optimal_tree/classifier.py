@@ -66,7 +66,8 @@ class OptimalTreeClassifier(TreeEstimator):
 
         is_limited = seconds < math.inf or work < UNLIMITED
         greedy = self._greedy_starts(problem, weights, is_limited)
-        table = tabulate(problem, weights, [model.tree for model in greedy])
+        merges = self.max_depth > 2 or bool(greedy)
+        table = tabulate(problem, weights, [model.tree for model in greedy], merges)
         starts = [from_tree(table, model.tree) for model in greedy]
         solver = Solver(table, int(self.max_depth), starts)
         _run(solver, work, started, seconds)

@@ -152,8 +152,10 @@ def _to_split(table: Table, node: Node, rows: Ints) -> Split | None:
     feature = int(table.features[node.column])
     sides = part(table, rows, node.column, node.rank)
     below = [_to_split(table, *pair) for pair in zip(node.children, sides, strict=True)]
-    cells = [table.values[:, feature][table.originals[side]] for side in sides]
-    missing = [math.isnan(side.min()) for side in cells]
+    values = table.values[:, feature]
+    cells = [values[table.originals.take(side)] for side in sides]
+    lowest = [float(side.min()) for side in cells]
+    missing = [math.isnan(value) for value in lowest]
     weights = [child.counts.sum() for child in node.children]
     takes_missing = int(missing[1] if any(missing) else weights[1] > weights[0])
     if table.level_counts[feature]:
@@ -161,7 +163,8 @@ def _to_split(table: Table, node: Node, rows: Ints) -> Split | None:
         return Split(
             feature, math.nan, False, levels, below[1 - takes_missing], below[takes_missing]
         )
-    lowest = [float(np.fmin.reduce(side)) for side in cells]
+    if any(missing):
+        lowest = [float(np.fmin.reduce(side)) for side in cells]
     low = int(math.isnan(lowest[0]) or lowest[1] < lowest[0])
     threshold = math.inf  # parts the missing cells from all others
     if not math.isnan(lowest[1 - low]):

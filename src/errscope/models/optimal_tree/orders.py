@@ -34,7 +34,7 @@ def promising_orders(counts: Ints) -> list[Ints]:
     """
     sizes = counts.sum(axis=1)
     ranked = 1 if counts.shape[1] == 2 else _RANKED_CLASSES
-    orders = [
+    orders: list[Ints] = [
         np.unique(counts[:, label] / np.maximum(sizes, 1), return_inverse=True)[1]
         for label in np.argsort(-counts.sum(axis=0), kind="stable")[:ranked]
     ]

@@ -73,7 +73,7 @@ class Solver:
             self._proved = self.best.cost
         elif self.depth == 1:
             self._solve_by_columns(1, UNLIMITED)
-        elif rough_work(self.table, self.depth) <= _TINY:
+        elif rough_work(self.table, self.depth) <= _TINY * (5 if self.depth == 2 else 1):
             self._solve_by_columns(1, BRIEF)
         if self._is_open() and self.depth == 2:
             self._solve_by_columns(min(max(len(self._column_bounds) // 8, 2), 32), UNLIMITED)
@@ -131,7 +131,7 @@ class Solver:
                 self._prove(UNREACHED, 0, counts_leaves=True)
 
     def _prove(self, ceiling: int, ratio: float, counts_leaves: bool = False) -> int:
-        """Raise the bound and improve the tree by turns. Returns the work that went to the bound."""
+        """Raise the bound and improve the tree by turns. Returns the work of the former."""
         crew = self._crew
         proof = Proof(crew, self.depth, self._column_bounds, ceiling, counts_leaves)
         while self._is_open() and self._proved < proof.goal(self.best.cost):
@@ -168,7 +168,9 @@ def training_loss(model: TreeModel, loss: Loss) -> float:
 def load_kernels() -> None:
     """Solve a tiny problem, so that compiling and loading never count against a time limit."""
     inputs = Inputs(np.arange(4.0)[:, None], (Feature("x"),))
-    problem = Problem(Dataset(inputs, np.int32([0, 1, 0, 1]), np.arange(2)), Loss.zero_one(2))
+    problem = Problem(
+        Dataset(inputs, np.arange(4, dtype=np.int32) % 2, np.arange(2)), Loss.zero_one(2)
+    )
     table = tabulate(problem, None)
     solver = Solver(table, 3, [from_tree(table, grow(problem, None, 1).tree)])
     solver.run()

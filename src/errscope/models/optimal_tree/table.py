@@ -52,8 +52,14 @@ class Table:
         return np.arange(len(self.labels))
 
 
-def tabulate(problem: Problem, weights: Floats | None, starts: Sequence[Tree] = ()) -> Table:
-    """The subsets by which `starts` split crowded categories are searched as well."""
+def tabulate(
+    problem: Problem, weights: Floats | None, starts: Sequence[Tree] = (), merges: bool = True
+) -> Table:
+    """The subsets by which `starts` split crowded categories are searched as well.
+
+    Merging equal rows costs as much as a brief search. Without `merges` it is done only where
+    every column has few values.
+    """
     data, class_count = problem.data, max(len(problem.data.classes), 2)
     if len(data) >= MOST_ROWS or class_count > MOST_CLASSES:
         raise InputError(
@@ -63,7 +69,8 @@ def tabulate(problem: Problem, weights: Floats | None, starts: Sequence[Tree] = 
     by_class = problem.loss.class_weights[data.labels]
     row_weights, unit = whole_weights(by_class if weights is None else by_class * weights)
     columns = problem.derived(sorted_columns)
-    merged, originals, cells = _merge_equal_rows(columns, data.labels)
+    merges = merges or 16 * (columns.entries[:, -1].max() >> columns.packing.rank_shift) < len(data)
+    merged, originals, cells = _merge_equal_rows(columns, data.labels, merges)
     labels = data.labels[originals].astype(np.int64)
     merged_weights = np.bincount(merged, row_weights).astype(np.int32)
     commonest = np.zeros(len(data), np.int32)
@@ -74,15 +81,19 @@ def tabulate(problem: Problem, weights: Floats | None, starts: Sequence[Tree] = 
         lambda share: _spread_ranks(columns.entries[share], columns.packing, merged, ranks[share]),
         ranks,
     )
+    tops = ranks.max(axis=1).tolist()
+    has_missing = (
+        columns.entries[:, -1] >> columns.packing.rank_shift == columns.packing.missing_rank
+    )
     crowded: list[int] = []
 
     def orderings(feature: int) -> Iterator[Ints]:
-        own = ranks[feature]
-        if not (top := int(own.max())):
+        own, top = ranks[feature], tops[feature]
+        if not top:
             return
         if not columns.level_counts[feature]:
             yield own
-            if top > 1 and np.isnan(data.inputs.values[_last_row(columns, feature), feature]):
+            if top > 1 and has_missing[feature]:
                 yield (own + 1) % (top + 1)
         elif top < FEW_LEVELS:
             yield from (order[own] for order in orders_of_all_subsets(top + 1))
@@ -94,7 +105,7 @@ def tabulate(problem: Problem, weights: Floats | None, starts: Sequence[Tree] = 
 
     listed = [(feature, order) for feature in range(len(ranks)) for order in orderings(feature)]
     for feature, levels in _subsets(starts, crowded)[:_BORROWED_SUBSETS]:
-        listed.append((feature, np.isin(data.inputs.values[originals, feature], levels)))
+        listed.append((feature, np.isin(data.inputs.values[originals, feature], levels) * 1))
     features = np.array([feature for feature, _ in listed], np.int64)
     if not np.array_equal(features, np.arange(len(ranks))) or columns.level_counts.any():
         ranks = np.array([order for _, order in listed], np.int32).reshape(-1, len(labels))
@@ -131,10 +142,6 @@ def _share_columns(function: Callable[[slice], None], matrix: Ints) -> None:
         map_threads(function, [slice(at, at + step) for at in range(0, len(matrix), step)])
 
 
-def _last_row(columns: SortedColumns, feature: int) -> int:
-    return int(columns.entries[feature, -1]) >> columns.packing.row_shift & columns.packing.row_mask
-
-
 def _subsets(trees: Sequence[Tree], features: list[int]) -> list[tuple[int, tuple[int, ...]]]:
     found = (
         (int(tree.feature[node]), tuple(tree.levels_of(node).tolist()))
@@ -144,12 +151,16 @@ def _subsets(trees: Sequence[Tree], features: list[int]) -> list[tuple[int, tupl
     return list(dict.fromkeys(found))
 
 
-def _merge_equal_rows(columns: SortedColumns, labels: Ints) -> tuple[Ints, Ints, Ints]:
+def _merge_equal_rows(
+    columns: SortedColumns, labels: Ints, merges: bool
+) -> tuple[Ints, Ints, Ints]:
     """Each row's merged row; and for each merged row, one original and a code for its cells."""
     packing, row_count = columns.packing, len(labels)
-    cells, scratch = np.zeros(row_count, np.int32), np.empty((2, row_count), np.int32)
-    _refine(columns.entries, packing, cells, scratch)
     rows = np.argsort(labels.astype(np.int16), kind="stable")
+    cells, scratch = np.zeros(row_count, np.int32), np.empty((2, row_count), np.int32)
+    if not merges or _refine(columns.entries, packing, cells, scratch) == row_count:
+        cells[rows] = codes = np.arange(row_count)
+        return cells, rows, codes
     by_label = labels[rows].astype(np.int64) << packing.rank_shift | rows << packing.row_shift
     merged = cells.copy()
     originals = np.empty(_refine(by_label[None], packing, merged, scratch), np.int64)

@@ -17,7 +17,7 @@ PAIR = 2 * LANES
 Operation: TypeAlias = Callable[..., Any]
 
 
-class Vector(types.Type):  # type: ignore[misc]
+class Vector(types.Type):
     def __init__(self, bits: int, count: int) -> None:
         self.bits, self.count = bits, count
         super().__init__(f"Vector({count} x i{bits})")

@@ -32,7 +32,7 @@ Outcome = TypeVar("Outcome")
 WORK_PER_SECOND = 1.3e9  # on one core, roughly
 UNLIMITED = 1 << 60
 STEP = 25_000  # a few NumPy calls
-BRIEF = 8_000_000  # too little to need interrupting
+BRIEF = 12_000_000  # too little to need interrupting
 _WORTH_THREADS = 1_000_000
 
 
