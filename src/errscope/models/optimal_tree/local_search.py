@@ -135,15 +135,19 @@ class _Editor:
 
 
 class LocalSearch:
-    def __init__(self, crew: Crew, depth: int, offer: Callable[[Node], None]) -> None:
-        self._crew, self._depth, self._offer = crew, depth, offer
-        self._pool: dict[int, Node] = {}
+    """Keeps the best tree, whoever found it."""
+
+    def __init__(self, crew: Crew, depth: int, best: Node) -> None:
+        self._crew, self._depth, self.best = crew, depth, best
+        self._pool = {best.column: best}
         self._solved: Solved = {}
         self._seed = 0
         self._deepened: set[Node] = set()
         self._shaking_work = self._deepening_work = 0
 
-    def add(self, node: Node) -> None:
+    def offer(self, node: Node) -> None:
+        if node.cost < self.best.cost:
+            self.best = node
         if node.column not in self._pool or node.cost <= self._pool[node.column].cost:
             self._pool[node.column] = node
 
@@ -181,7 +185,7 @@ class LocalSearch:
         self, function: Callable[[Worker, Item], tuple[Node, Solved]], items: list[Item], work: int
     ) -> int:
         def take(outcome: tuple[Node, Solved]) -> None:
-            self._offer(outcome[0])
+            self.offer(outcome[0])
             self._solved.update(outcome[1])
 
         return self._crew.run(function, items, take, work)

@@ -46,11 +46,15 @@ class Solver:
         self._leaf = leaf(table, table.rows)
         self._starts = list(starts)
         self._improving = self._improving_at_gain = 0
-        self.best = min([self._leaf, *starts], key=lambda node: node.cost)
+        best = min([self._leaf, *starts], key=lambda node: node.cost)
         self._proved = table.floor * ERROR
         self._crew = Crew(table)
-        self._local = LocalSearch(self._crew, self.depth, self._offer)
+        self._local = LocalSearch(self._crew, self.depth, best)
         self._column_bounds = np.zeros(len(table.entries), np.int64)
+
+    @property
+    def best(self) -> Node:
+        return self._local.best
 
     @property
     def lower_bound(self) -> int:
@@ -84,11 +88,6 @@ class Solver:
     def _is_open(self) -> bool:
         return self._proved < self.best.cost and self._crew.work_left > 0
 
-    def _offer(self, node: Node) -> None:
-        self._local.add(node)
-        if node.cost < self.best.cost:
-            self.best = node
-
     def _solve_by_columns(self, share_count: int, allowance: int) -> None:
         """Give each task whole columns for the root: enough while the work is small or even."""
         rival, proved = self.best, []
@@ -101,7 +100,7 @@ class Solver:
 
         def take(outcome: tuple[Node, int, Ints]) -> None:
             node, share, known = outcome
-            self._offer(node)
+            self._local.offer(node)
             proved.append(int(known[PROVED]))
             self._column_bounds[shares == share] = known[:PROVED][shares == share]
 
@@ -142,7 +141,7 @@ class Solver:
                 if self.best.errors < errors:
                     self._improving_at_gain = self._improving
             else:
-                proof.advance(self.best.cost, self._offer, spell)
+                proof.advance(self.best.cost, self._local.offer, spell)
                 self._proved = max(self._proved, proof.bound)
         return proof.work_done
 
