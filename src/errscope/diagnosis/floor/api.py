@@ -19,6 +19,8 @@ from errscope.tables.encoder import prepare
 if TYPE_CHECKING:
     from distributed import Client
 
+_MANY_ROWS = 150_000  # half of them teach a model nearly as much as all
+
 
 def bayes_floor(
     X: Any,
@@ -57,6 +59,6 @@ def floor_of(
     """None if the executor's time ran out. The problem's groups must already hold any copies."""
     if len(np.unique(problem.data.labels)) < 2:
         raise InputError("Every row has the same class, so there is no error to estimate; check y.")
-    folds = make_folds(problem.data, seed=problem.seed)
+    folds = make_folds(problem.data, 2 if len(problem.data) >= _MANY_ROWS else None, problem.seed)
     evaluator = Evaluator(problem, folds, executor or Executor())
     return estimate_floor(evaluator, brackets=brackets, suspects=suspects)
