@@ -69,7 +69,7 @@ def decompose(
             no_rows = Dataset(Inputs(np.empty((0, 0)), ()), np.empty(0, np.int32), X.classes)
             known_loss = loss_for(no_rows, costs=costs)
             return true_parts(as_family(estimator), X, known_loss, rows, repeats, seed, executor)
-        problem = problem_of(X, y, groups, times, loss, costs, seed)
+        problem = _problem_of(X, y, groups, times, loss, costs, seed)
         choice = _choose(problem, estimator, cv, executor)
         selection, evaluator = choice.selection, choice.evaluator
         return diagnose(
@@ -109,7 +109,7 @@ def learning_curve(
     """
     _check(goal, 0.95, costs)
     with limit_threads(n_jobs):
-        problem = problem_of(X, y, groups, times, loss, costs, seed)
+        problem = _problem_of(X, y, groups, times, loss, costs, seed)
         choice = _choose(problem, estimator, cv, Executor(client=client))
         model = score(choice.evaluator, choice.family, choice.rung, "Scoring the model")
         assert isinstance(model, Scored)  # the choice scored it
@@ -123,7 +123,7 @@ def learning_curve(
     return curve
 
 
-def problem_of(
+def _problem_of(
     X: Any, y: Any, groups: Any, times: Any, loss: str, costs: Any, seed: int
 ) -> Problem:
     _, data = prepare(X, y, groups, times)

@@ -55,7 +55,7 @@ def diagnose(
     the search for the best tree and to the learning curve.
     """
     problem = evaluator.problem
-    seconds = effort * search_seconds(problem)
+    seconds = effort * _search_seconds(problem)
     known = class_of(problem, family, rung, seconds)
     scored = score(evaluator, family, rung, "Scoring the model")
     if isinstance(scored, Unfinished):
@@ -98,6 +98,11 @@ def diagnose(
     was_beaten = any(one.basis == "tried" and one.helps and one.gain >= point for one in advice)
     clear = clear_parts(ranges, point, was_beaten)
     verdict, fit = (None, None) if noise is None else (verdict_of(clear), fit_of(clear))
+    if clear and not any(one.helps and one.action != "new_features" for one in advice):
+        notes.append(
+            f"The largest reducible part is {verdict}, but no remedy that was tried clearly "
+            "reduces it."
+        )
     return replace(
         Decomposition.of(rung.label, ranges, verdict, best, limit, problem.loss.kind),
         other_limits=other_limits(evaluator, known, goal, confidence),
@@ -116,7 +121,7 @@ def diagnose(
     )
 
 
-def search_seconds(problem: Problem) -> float:
+def _search_seconds(problem: Problem) -> float:
     """About what one fold's search may cost. It depends on the shape, never on the clock."""
     return float(np.clip(3e-6 * problem.data.inputs.values.size, 0.04, 4.0))
 
