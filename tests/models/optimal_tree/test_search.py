@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from errscope.models.optimal_tree.solver import Solver
 from errscope.models.optimal_tree.stumps import NARROW_WEIGHT
 from errscope.models.optimal_tree.table import tabulate
 from errscope.models.optimal_tree.weights import whole_weights
+from errscope.models.optimal_tree.workspace import MOST_ASIDE
 from errscope.models.tree.growth import grow
 from tests.naive.optimal_trees import awkward_problem, best_tree, problem_of
 
@@ -81,6 +83,18 @@ def test_columns_longer_than_a_block_of_lanes(class_count, heaviest):
     labels = ((values[:, 1] + values[:, 2] + rng.normal(0, 6, 900)) // 20 % class_count).astype(int)
     problem, weights = problem_of(values, labels), rng.integers(1, heaviest, 900).astype(float)
     assert solved(problem, 2, weights)[1:] == best_tree(problem, 2, weights)
+
+
+def test_more_columns_than_can_be_set_aside():
+    rng = np.random.default_rng(0)
+    problem = problem_of(rng.normal(size=(60, 2 * MOST_ASIDE)), rng.integers(0, 2, 60))
+    values, labels = problem.data.inputs.values, problem.data.labels
+    groups = np.split(np.arange(2 * MOST_ASIDE), 8)
+    # A tree of depth two uses three columns at most, so some three of these groups hold the best.
+    parts = (
+        problem_of(values[:, np.concatenate(three)], labels) for three in combinations(groups, 3)
+    )
+    assert solved(problem, 2)[1] == min(solved(part, 2)[1] for part in parts)
 
 
 @pytest.mark.parametrize("depth", [3, 4])

@@ -32,8 +32,11 @@ from errscope.models.optimal_tree.workspace import (
     GENERATION,
     HEAD,
     LOWEST,
+    MOST_ASIDE,
+    OWNER,
     PLACE,
     PROVED,
+    ROUND_ROOM,
     RUN,
     STUMP,
     TAIL,
@@ -47,6 +50,7 @@ EXACT, ANY_LEAVES = -1, 0
 # In place of `pause`: those of the parent's rows that `space.members` marks, or all of them.
 MARKED_ROWS, ALL_ROWS = 0, -1
 
+_NEW, _SET_ASIDE = -1, -2  # in place of the bound that a column reached
 _SMALL_STEP = 500
 
 
@@ -76,7 +80,7 @@ def search(
     target = _target(known[FOUND], cap, enough)
     if known[PROVED] >= target or _must_end(work_left, stop):
         return
-    entries, reached, state = space.entries[level], space.reached[level], space.states[level]
+    entries, reached, states = space.entries[level], space.reached[level], space.states[level]
     children, cuts, trees = space.children[level], space.cuts[level], space.trees[level]
     queue, ends, run_counts = space.queue[level], space.ends[level], space.run_counts[level]
     totals = space.lanes.totals
@@ -97,20 +101,28 @@ def search(
             children[1, 0, slot] = children[1, 1, slot] = 0
     for column in range(len(entries)):
         ordered = entries[column]
-        reached[column] = -1 if _has_cut(ordered, space.ranks[column], 0, size) else UNREACHED
+        reached[column] = _NEW if _has_cut(ordered, space.ranks[column], zero, size) else UNREACHED
         if known[PROVED] < target and (depth == 2 or known[column] < target):
             run_counts[column] = find_runs(ordered, size, len(totals), ends[column])
             work_left[0] -= size
 
+    # With no bounds to go by, each column gets one round and is set aside. The best tree of all
+    # those rounds then spares most of them the rest.
+    most_aside, aside = MOST_ASIDE if depth == 2 and known[PROVED] == 0 else 0, 0
     while known[PROVED] < target and not _must_end(work_left, stop):
-        column = _most_promising(known, reached, target)
-        if column < 0:
+        column, rounds = _most_promising(known, reached, target), UNREACHED
+        if aside and (column < 0 or aside == most_aside):
+            aside -= 1
+            column = states[aside, OWNER]
+        elif column < 0:
             break
+        else:
+            _begin_column(states[aside], queue, column, aside * ROUND_ROOM)
+            rounds = 1 if most_aside else rounds
         ordered, ranks, inherited = entries[column], space.ranks[column], known[column]
         run_ends = ends[column, : run_counts[column] if space.by_runs[column] else 0]
-        queue[0, 0], queue[0, 1], state[LOWEST] = 0, 1, UNREACHED
-        state[HEAD], state[TAIL], state[GENERATION], state[CUT_COUNT] = 0, 1, 1, 2
-        while state[HEAD] < state[TAIL] and (pause <= 0 or not state[HEAD] or work_left[0] > pause):
+        state = states[aside]
+        while state[HEAD] < state[TAIL] and rounds:
             first, lanes = state[CUT_COUNT], MOST_CUTS if depth == 2 else 1
             goal = -1 if inherited >= target or _must_end(work_left, stop) else target
             _place_cuts(ordered, ranks, run_ends, children, cuts, queue, state, lanes, goal)
@@ -139,7 +151,11 @@ def search(
                     turn += 1
                 state[LOWEST] = min(state[LOWEST], bound)
             _queue_pieces(ordered, ranks, children, cuts, queue, state, first, target)
-        reached[column] = state[LOWEST]
+            rounds = 0 if pause > 0 and work_left[0] <= pause else rounds - 1
+        if most_aside and state[HEAD] < state[TAIL]:
+            reached[column], aside = _SET_ASIDE, aside + 1
+        else:
+            reached[column] = state[LOWEST]
     _conclude(known, reached)
 
 
@@ -167,9 +183,17 @@ def _most_promising(known: Ints, reached: Ints, target: int) -> int:
     """The unsearched column with the lowest bound, or −1 if none is below the target."""
     choice = -1
     for column in range(len(reached)):
-        if reached[column] < 0 and known[column] < target:
+        if reached[column] == _NEW and known[column] < target:
             choice, target = column, known[column]
     return choice
+
+
+@inlined
+def _begin_column(state: Ints, queue: Ints, column: int, room: int) -> None:
+    """Queue the interval between the first two cuts, beyond the room that others are using."""
+    queue[room, 0], queue[room, 1] = 0, 1
+    state[HEAD], state[TAIL], state[GENERATION] = room, room + 1, room + 1
+    state[CUT_COUNT], state[LOWEST], state[OWNER] = room + 2, UNREACHED, column
 
 
 @inlined

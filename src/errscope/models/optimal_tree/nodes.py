@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from errscope.arrays import Bools, Floats, Ints
+from errscope.execution.jit import kernel
+from errscope.execution.threads import limit_threads
 from errscope.models.family import Problem
 from errscope.models.optimal_tree.packing import ERROR
 from errscope.models.optimal_tree.table import Table
@@ -41,8 +43,21 @@ class Node:
 
 
 def leaf(table: Table, rows: Ints) -> Node:
-    counts = np.bincount(table.labels[rows], table.weights[rows], table.class_count)
-    return _leaf_of(counts.astype(np.float64, copy=False))
+    counts = np.zeros(table.class_count)
+    _weigh_classes(rows, table.labels, table.weights, counts)
+    return _leaf_of(counts)
+
+
+@kernel
+def _weigh_classes(rows: Ints, labels: Ints, weights: Ints, counts: Floats) -> None:
+    label = weight = 0  # rows mostly ascend, and so come class by class
+    for place in range(len(rows)):
+        row = np.uint64(rows[place])
+        if labels[row] != label:
+            counts[label] += weight
+            label, weight = labels[row], 0
+        weight += weights[row]
+    counts[label] += weight
 
 
 def _leaf_of(counts: Floats) -> Node:
@@ -59,8 +74,18 @@ def joined(column: int, rank: int, left: Node, right: Node) -> Node:
 
 
 def part(table: Table, rows: Ints, column: int, rank: int) -> tuple[Ints, Ints]:
-    goes_left = table.ranks[column].take(rows) <= rank
-    return rows.compress(goes_left), rows.compress(~goes_left)
+    left, right = np.empty_like(rows), np.empty_like(rows)
+    size = _part(rows, table.ranks[column], rank, left, right)
+    return left[:size], right[: len(rows) - size]
+
+
+@kernel
+def _part(rows: Ints, ranks: Ints, rank: int, left: Ints, right: Ints) -> int:
+    size = 0
+    for place in range(len(rows)):
+        left[np.uint64(size)] = right[np.uint64(place - size)] = rows[place]
+        size += ranks[np.uint64(rows[place])] <= rank
+    return size
 
 
 def refitted(table: Table, node: Node, rows: Ints, depth: int) -> Node:
@@ -108,6 +133,11 @@ def mark_correct(table: Table, node: Node, rows: Ints, correct: Bools) -> None:
 
 def from_tree(table: Table, tree: Tree) -> Node:
     """A fitted tree in the table's terms. A split that no column can make becomes a leaf."""
+    if len(tree.feature) > 2 * DEEPEST and lineage(tree)[1].max() > DEEPEST:
+        raise InputError(
+            f"These rows grow a tree more than {DEEPEST} levels deep, which the search cannot "
+            f"follow; give a max_depth of at most {DEEPEST}."
+        )
     leaves = find_leaves(tree, table.values, table.originals)
     by_leaf = np.argsort(leaves)
     starts = np.searchsorted(leaves[by_leaf], np.arange(len(tree.feature) + 1))
@@ -140,7 +170,8 @@ def to_model(
 ) -> TreeModel:
     """A fitted tree, with its leaves labelled by these rows (default: all) of a problem."""
     data, tree = problem.data, flatten(_to_split(table, node, table.rows))
-    leaves = find_leaves(tree, data.inputs.values, rows)
+    with limit_threads(1):  # so few levels are not worth starting threads for
+        leaves = find_leaves(tree, data.inputs.values, rows)
     labels = data.labels if rows is None else data.labels[rows]
     return TreeModel.from_leaves(tree, leaves, labels, problem.loss, weights)
 

@@ -104,7 +104,7 @@ class Proof:
     ) -> tuple[list[_Interval], int, Ints]:
         """What is open of an interval after a quota of work; the best cost; its tree, if new."""
         space, level = worker.space(self._depth), self._depth - 2
-        cuts, children, state = space.cuts[level], space.children[level], space.states[level]
+        cuts, children, state = space.cuts[level], space.children[level], space.states[level, 0]
         cuts[: RUN + 1, :2], children[:2] = interval.places, interval.children
         known, tree = worker.new_known(), worker.new_tree(self._depth)
         known[:PROVED], known[interval.column], known[FOUND] = UNREACHED, interval.bound, best

@@ -6,6 +6,7 @@ a column for each of several orders of its levels. So the search itself knows on
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from errscope.models.optimal_tree.weights import whole_weights
 from errscope.models.tree.columns import Packing, SortedColumns, row_of, sorted_columns
 from errscope.models.tree.structure import Tree
 
-_CELLS_PER_THREAD = 70_000
+_CELLS_PER_THREAD = 40_000
 _BORROWED_SUBSETS = 15  # all that a tree of depth 4 can have
 
 
@@ -47,7 +48,7 @@ class Table:
     originals: Ints  # for each row, one of those that it stands for
     level_counts: Ints
 
-    @property
+    @cached_property
     def rows(self) -> Ints:
         return np.arange(len(self.labels))
 
@@ -66,15 +67,14 @@ def tabulate(
             f"{len(data):,} rows of {class_count:,} classes are more than the search for an "
             "optimal tree can hold; fit a sample of the rows, or a greedy tree."
         )
-    by_class = problem.loss.class_weights[data.labels]
+    by_class = problem.loss.class_weights.take(data.labels)
     row_weights, unit = whole_weights(by_class if weights is None else by_class * weights)
     columns = problem.derived(sorted_columns)
     merges = merges or 16 * (columns.entries[:, -1].max() >> columns.packing.rank_shift) < len(data)
-    merged, originals, cells = _merge_equal_rows(columns, data.labels, merges)
-    labels = data.labels[originals].astype(np.int64)
-    merged_weights = np.bincount(merged, row_weights).astype(np.int32)
-    commonest = np.zeros(len(data), np.int32)
-    np.maximum.at(commonest, cells, merged_weights)
+    merged, originals, merged_weights, floor = _merge_rows(
+        columns, data.labels, row_weights, merges
+    )
+    labels = data.labels.take(originals).astype(np.int64)
 
     ranks = np.empty((len(columns.entries), len(originals)), np.int32)
     _share_columns(
@@ -124,7 +124,7 @@ def tabulate(
         weights=merged_weights,
         class_count=class_count,
         unit=unit,
-        floor=int(merged_weights.sum() - commonest.sum()),
+        floor=floor,
         features=features,
         crowded=tuple(crowded),
         values=data.inputs.values,
@@ -151,21 +151,23 @@ def _subsets(trees: Sequence[Tree], features: list[int]) -> list[tuple[int, tupl
     return list(dict.fromkeys(found))
 
 
-def _merge_equal_rows(
-    columns: SortedColumns, labels: Ints, merges: bool
-) -> tuple[Ints, Ints, Ints]:
-    """Each row's merged row; and for each merged row, one original and a code for its cells."""
+def _merge_rows(
+    columns: SortedColumns, labels: Ints, weights: Ints, merges: bool
+) -> tuple[Ints, Ints, Ints, int]:
+    """Each row's merged row; an original and the weight of each merged row; and the floor."""
     packing, row_count = columns.packing, len(labels)
     rows = np.argsort(labels.astype(np.int16), kind="stable")
     cells, scratch = np.zeros(row_count, np.int32), np.empty((2, row_count), np.int32)
     if not merges or _refine(columns.entries, packing, cells, scratch) == row_count:
-        cells[rows] = codes = np.arange(row_count)
-        return cells, rows, codes
+        cells[rows] = np.arange(row_count, dtype=np.int32)
+        return cells, rows, weights.take(rows), 0
     by_label = labels[rows].astype(np.int64) << packing.rank_shift | rows << packing.row_shift
     merged = cells.copy()
     originals = np.empty(_refine(by_label[None], packing, merged, scratch), np.int64)
     originals[merged] = np.arange(row_count)
-    return merged, originals, cells[originals]
+    totals, commonest = np.bincount(merged, weights).astype(np.int32), np.zeros_like(cells)
+    np.maximum.at(commonest, cells[originals], totals)
+    return merged, originals, totals, int(totals.sum() - commonest.sum())
 
 
 @kernel

@@ -105,7 +105,7 @@ class Worker:
         """The best column and rank by which to predict `labels` on these rows, or −1 for none."""
         table = self.table
         weights, entries = np.zeros_like(table.weights), table.entries[columns]
-        weights[rows] = table.weights[rows]
+        weights[rows] = table.weights.take(rows)
         self.work_left -= STEP + 4 * entries.size
         states = np.empty((3, table.class_count), np.int64)
         return best_stump(entries, table.ranks[columns], labels, weights, states)

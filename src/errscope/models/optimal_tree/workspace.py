@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from errscope.arrays import Bools, Ints
-from errscope.models.optimal_tree.stumps import Lanes, new_lanes
+from errscope.models.optimal_tree.stumps import MOST_CUTS, Lanes, new_lanes
 from errscope.models.optimal_tree.table import Table
 
 # What is known of a node: a bound for the trees that begin with each column, and then these.
@@ -15,9 +15,12 @@ PROVED, FOUND = -2, -1  # no tree costs less; the cost of the best one seen
 # its best stump and its weight.
 PLACE, RUN, FROM, TO, STUMP, WEIGHT = 0, 1, 2, 3, 4, 6
 
-# Of the column in hand: the queue's ends, the end of its oldest generation, the number of cuts, and
-# the lowest bound of all that has been closed.
-HEAD, TAIL, GENERATION, CUT_COUNT, LOWEST = range(5)
+# Of a column in hand: the ends of its queue and of the oldest generation there, its next cut, the
+# lowest bound of all that it has closed, and which column it is.
+HEAD, TAIL, GENERATION, CUT_COUNT, LOWEST, OWNER = range(6)
+
+MOST_ASIDE = 32  # columns that may be in hand at once
+ROUND_ROOM = MOST_CUTS + 2  # what the first round of each takes, in cuts and in the queue
 
 
 class Workspace(NamedTuple):
@@ -41,7 +44,7 @@ class Workspace(NamedTuple):
 
 def new_workspace(table: Table, depth: int) -> Workspace:
     column_count, row_count = table.entries.shape
-    levels, cut_count = depth - 1, row_count + 2
+    levels, cut_count = depth - 1, row_count + 2 + min(column_count, MOST_ASIDE) * ROUND_ROOM
     return Workspace(
         np.empty((levels, column_count, row_count + 1), np.int64),
         np.empty((levels, column_count, row_count), np.uint32),
@@ -49,7 +52,7 @@ def new_workspace(table: Table, depth: int) -> Workspace:
         np.empty((levels, cut_count, 2, column_count + 2), np.int64),
         np.empty((levels, WEIGHT + 2, cut_count), np.int64),
         np.empty((levels, 2 * cut_count, 2), np.int64),
-        np.empty((levels, LOWEST + 1), np.int64),
+        np.empty((levels, MOST_ASIDE, OWNER + 1), np.int64),
         np.empty((levels, column_count), np.int64),
         np.empty((levels, 2, most_nodes(depth, row_count)), np.int64),
         table.ranks,
