@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import lightgbm
 
 _MAX_COLUMNS = 1000
+_MANY_CLASSES = 30
 # OpenMP's threads meet at every split, and on a busy machine each meeting can take milliseconds.
 _THREADED_CELLS = 10_000_000
 _CHUNK_CELLS = 200_000
@@ -158,12 +159,15 @@ class BoostingFamily(Family):
         """LightGBM's parameters, from the table's shape alone."""
         rows, class_count = len(problem.data), len(problem.data.classes)
         width = min(len(problem.data.inputs.features), _MAX_COLUMNS)
+        leaves = 63 if rows >= 100_000 else 31 if rows >= 3000 or self.random_cuts else 15
+        if class_count >= _MANY_CLASSES:  # each tree serves one class, whose rows fill few leaves
+            leaves = int(np.clip(rows // (10 * class_count), 7, leaves))
         return {
             "objective": "binary" if class_count == 2 else "multiclass",
             "num_class": output_count(class_count),
             "extra_trees": self.random_cuts,
             "learning_rate": 0.1 if class_count == 2 else 0.15,
-            "num_leaves": 63 if rows >= 100_000 else 31 if rows >= 3000 or self.random_cuts else 15,
+            "num_leaves": leaves,
             "min_data_in_leaf": int(np.clip(rows // 40, 1, 3 if self.random_cuts else 15)),
             "min_sum_hessian_in_leaf": 0.02,
             "lambda_l2": 0.1,

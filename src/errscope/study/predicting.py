@@ -6,7 +6,6 @@ from typing import Any
 import polars as pl
 
 from errscope.models.classifier import Classifier
-from errscope.tables.columns import as_text
 from errscope.tables.options import ReadOptions
 
 
@@ -14,11 +13,11 @@ def predict_table(
     model: Classifier, source: Any, options: ReadOptions, probabilities: bool = False
 ) -> pl.DataFrame:
     """One row for each row of `source`, in order: its id columns, then its prediction."""
-    assert model.schema is not None
+    assert model.schema is not None and model.schema.labels is not None
     rows = model.schema.read(source, options)
     for note in rows.notes:
         logging.getLogger("errscope").info(note)
-    names = pl.Series("prediction", [as_text(label) for label in model.classes.tolist()])
+    names = pl.Series("prediction", model.schema.labels.written)
     added = [names.gather(model.model.predict(rows.inputs))]
     if probabilities:
         shares = model.model.predict_proba(rows.inputs).T

@@ -233,7 +233,7 @@ class Study:
             schema.encoder, data.classes, choice.model, chosen.family, chosen.params, schema
         )
         chance = None
-        if self.goal is not None and len(sealed.test):
+        if self.goal is not None and len(sealed.test) and self._drift is None:
             error = choice.selection.estimate
             chance = prospect(sealed.record, error, self.goal, self._loss, labels=data.labels)
         versions = {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES}
