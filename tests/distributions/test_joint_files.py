@@ -9,6 +9,7 @@ from errscope.distributions.files import read_joint
 GRADES = {
     "long": "x,y,p\n1,-1,.2\n2,-1,.2\n3,-1,.15\n1,1,.1\n2,1,.3\n3,1,.05\n",
     "long counts": "Count,Y,X\n4,-1,1\n4,-1,2\n3,-1,3\n2,1,1\n6,1,2\n1,1,3\n",
+    "long with remarks": "x,y,p,note\n1,-1,4,a\n2,-1,4,\n3,-1,3,\n1,1,2,b\n2,1,6,\n3,1,1,\n",
     "grid": ",1,2,3\n-1,0.2,0.2,0.15\n1,0.1,0.3,0.05\n",
     "named grid": "P(x, y)\tx = 1\tx = 2\tx = 3\ny = −1\t0.2\t0.2\t0.15\ny = +1\t0.1\t0.3\t0.05\n",
     "unquoted corner": "P(x,y),x=1,x=2,x=3\ny=-1,1/5,1/5,3/20\ny=+1,1/10,3/10,1/20\n",

@@ -23,7 +23,7 @@ _Entry = tuple[tuple[str, ...], str, float]
 def read_joint(source: Any, options: ReadOptions | None = None) -> JointTable:
     """Values and classes are kept as text.
 
-    A long table has the columns `y` and `p` (or `count`); all others together are x. A grid has a
+    A long table has the columns `y` and `p` (or `count`); x is `x`, or all the others. A grid has a
     row for each class and a column for each x, unless its labels or its corner say otherwise.
     """
     options = replace(options or ReadOptions(), header=True)
@@ -56,6 +56,8 @@ def read_joint(source: Any, options: ReadOptions | None = None) -> JointTable:
 
 def _listed(cells: Cells, label: str, share: str, options: ReadOptions) -> list[_Entry]:
     others = [name for name in cells.frame.columns if name not in (label, share)]
+    if (x := match_name("x", others)) and cells.frame.select(x, label).is_unique().all():
+        others = [x]  # it tells the rows apart, so any other column is a remark
     frame = read_columns(cells, (*others, label), (share,), options)
     return [(tuple(x), y, amount) for *x, y, amount in frame.rows()]
 

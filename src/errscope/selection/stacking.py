@@ -113,7 +113,7 @@ def _trials(evaluator: Evaluator) -> list[Trial]:
         BoostingFamily(): 12,
         BoostingFamily(random_cuts=True): 0.6,
         LinearFamily(): 2,
-        NeighborsFamily(): 2,
+        NeighborsFamily(): 0.5,
     }
     # Naming the folds keeps the panel, which is nobody's candidate, out of `finished`.
     return [Trial(PanelFamily(), folds=evaluator.folds)] + [

@@ -28,7 +28,7 @@ class Pool:
         It takes `redundancy` of those rows to say as much as one independent row.
         """
         members, rows, classes = opinions.shape
-        step = -(-rows // max(_CELLS // classes, 3000))
+        step = -(-rows // max(_CELLS // classes, 1000))
         sample = np.random.default_rng(0).permutation(rows)[::step]
         logs, labels = _logs(opinions[:, sample]), labels[sample]
         flat, truth = logs.reshape(members, -1), (labels, np.arange(len(labels)))
