@@ -34,6 +34,11 @@ def test_the_published_optima_of_iris(depth, fewest):
     assert model.searched_ == f"trees of depth at most {depth}"
 
 
+def test_a_tree_too_deep_to_follow_is_refused():
+    with pytest.raises(InputError, match="max_depth of at most"):
+        OptimalTreeClassifier(1000).fit(np.arange(600)[:, None], np.arange(600) % 2)
+
+
 def test_spare_depth_adds_no_leaves():
     X, _ = noisy_parity(500, 4)
     model = OptimalTreeClassifier(5).fit(X, (X[:, 0] > 0) ^ (X[:, 1] > 0))

@@ -62,3 +62,13 @@ def test_it_beats_greedy_trees_that_are_deep_or_large(rows, depth):
     assert ours.lower_bounds[0] <= ours.training_errors[0] < greedy.training_errors[0]
     fitted = family.fit(problem, rungs[0], fold.train)
     assert (fitted.predict(problem.data.inputs)[:100] == ours.predictions[0]).all()
+
+
+def test_a_sample_of_the_features_improves_the_tree_but_proves_nothing():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(300, 400))
+    problem = problem_of(values, (values[:, -3:].sum(axis=1) > 0) * 1)
+    fold = Fold(np.arange(20, 300), np.arange(20))
+    ours, greedy = both_ladders(problem, fold, OptimalTreeFamily(3, 30_000_000))
+    assert not ours.lower_bounds.any()
+    assert ours.training_errors[-1] < greedy.training_errors[-1]

@@ -1,7 +1,8 @@
 """Trees that minimize training error, as a ladder of depths under a budget of work."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -11,14 +12,14 @@ from errscope.losses import Loss
 from errscope.models.family import Family, Fold, Problem, Rung, Scores
 from errscope.models.optimal_tree.nodes import Node, from_tree, to_model
 from errscope.models.optimal_tree.solver import Solver, training_loss
-from errscope.models.optimal_tree.table import tabulate
+from errscope.models.optimal_tree.table import Table, tabulate
 from errscope.models.optimal_tree.workers import WORK_PER_SECOND
 from errscope.models.tree.growth import grow
 from errscope.models.tree.model import TreeModel
-from errscope.models.tree.structure import check_depth, find_leaves
+from errscope.models.tree.structure import LEAF, Tree, check_depth, find_leaves
 from errscope.tables.dataset import Dataset, Inputs
 
-_FEWEST_ROWS = 5_000
+_FEWEST_ROWS, _FEWEST_FEATURES = 5_000, 50
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class OptimalTreeFamily(Family):
         """Each rung's tree, and a total loss that no tree of its depth can go below."""
         depths = [rung.params["max_depth"] for rung in rungs]
         greedy = [grow(problem, rows, depth) for depth in depths]
-        table = tabulate(self._searched_rows(problem, rows), None, [greedy[-1].tree])
+        table, covers_class = self._table(problem, rows, greedy[-1].tree)
         work_left, shallower = self.work, list[Node]()
         models: list[TreeModel] = []
         for position, (depth, start) in enumerate(zip(depths, greedy, strict=True)):
@@ -74,19 +75,36 @@ class OptimalTreeFamily(Family):
             shallower = [solver.best]
             rivals = [to_model(table, solver.best, problem, rows, None), start, *models]
             models = [min(rivals, key=lambda model: training_loss(model, problem.loss))]
-            proved = table.floor if table.crowded else solver.lower_bound
+            proved = covers_class * (table.floor if table.crowded else solver.lower_bound)
             yield models[0], proved * table.unit * _cheapest_share(problem.loss)
 
-    def _searched_rows(self, problem: Problem, rows: Ints) -> Problem:
-        """All of them, or as many as the budget can search: a bound for some holds for all."""
-        data = problem.data
-        affordable = max(self.work // (10 * len(data.inputs.features) ** 2), _FEWEST_ROWS)
-        if len(rows) > affordable:
-            rows = np.sort(
-                np.random.default_rng(problem.seed).choice(rows, affordable, replace=False)
-            )
-        inputs = Inputs(data.inputs.values[rows], data.inputs.features)
-        return Problem(Dataset(inputs, data.labels[rows], data.classes), problem.loss)
+    def _table(self, problem: Problem, rows: Ints, greedy: Tree) -> tuple[Table, bool]:
+        """As much of the data as the budget can search, and whether that has every feature.
+
+        A bound for some of the rows holds for all of them, unlike one for some features.
+        """
+        data, rng = problem.data, np.random.default_rng(problem.seed)
+        width = len(data.inputs.features)
+        passes = self.work // 10  # what a search of depth two may spend on rows × features²
+        if len(rows) > (most_rows := max(passes // width**2, _FEWEST_ROWS)):
+            rows = np.sort(rng.choice(rows, most_rows, replace=False))
+        kept = np.arange(width)
+        if width > 2 * (most_features := max(math.isqrt(passes // len(rows)), _FEWEST_FEATURES)):
+            others = rng.choice(width, most_features, replace=False)
+            kept = np.union1d(greedy.feature[greedy.feature != LEAF], others)
+        features = tuple(data.inputs.features[feature] for feature in kept)
+        inputs = Inputs(data.inputs.values[np.ix_(rows, kept)], features)
+        part = Problem(Dataset(inputs, data.labels[rows], data.classes), problem.loss)
+        renumbered = np.where(greedy.feature == LEAF, LEAF, kept.searchsorted(greedy.feature))
+        table = tabulate(part, None, [greedy._replace(feature=renumbered)])
+        in_full_terms = replace(
+            table,
+            features=kept[table.features],
+            originals=rows[table.originals],
+            values=data.inputs.values,
+            level_counts=data.inputs.level_counts,
+        )
+        return in_full_terms, len(kept) == width
 
 
 def _cheapest_share(loss: Loss) -> float:

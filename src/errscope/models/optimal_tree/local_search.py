@@ -70,12 +70,13 @@ class _Editor:
                 return self.polish(moved, rows, depth)
             return shaken
         column, rank = self._propose(node, rows, random)
-        shape = node if random.random() < 0.5 else leaf(self.table, rows)
         self._charge(node, rows)
-        fresh = split_over(self.table, rows, depth, column, rank, (shape, shape))
-        if shape is not node and all(map(len, sides := part(self.table, rows, column, rank))):
+        sides = part(self.table, rows, column, rank)
+        if random.random() < 0.5 and all(map(len, sides)):  # grow its children afresh
             below = [self.polish(leaf(self.table, side), side, depth - 1) for side in sides]
             fresh = joined(column, rank, *below)
+        else:
+            fresh = split_over(self.table, rows, depth, column, rank, (node, node))
         return self.polish(fresh, rows, depth)
 
     def _propose(self, node: Node, rows: Ints, random: Random) -> tuple[int, int]:
@@ -117,10 +118,8 @@ class _Editor:
         column, rank = self.worker.stump(disputed, correct[1].astype(np.int64))
         if column < 0:
             return node
-        weights, goes_right = (
-            self.table.weights[disputed],
-            self.table.ranks[column, disputed] > rank,
-        )
+        weights = self.table.weights[disputed]
+        goes_right = self.table.ranks[column, disputed] > rank
         lost = int(weights[goes_right != correct[1, disputed]].sum())
         swapped = int(weights.sum()) - lost
         hopeless = int(self.table.weights[rows][~correct[:, rows].any(axis=0)].sum())

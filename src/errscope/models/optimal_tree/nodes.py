@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from errscope.arrays import Bools, Floats, Ints
+from errscope.errors import InputError
 from errscope.execution.jit import kernel
 from errscope.execution.threads import limit_threads
 from errscope.models.family import Problem
@@ -18,8 +19,11 @@ from errscope.models.tree.structure import (
     Tree,
     find_leaves,
     flatten,
+    lineage,
     threshold_between,
 )
+
+DEEPEST = 150  # trees are walked by recursion
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -123,9 +123,8 @@ class Solver:
         if self._is_open():
             crew = self._crew
             crew.work_limit = min(work, crew.work_done * 11 // 10 + _TIDYING_WORK)
-            self._local.polish(
-                [self.best], 2 if self.depth > _DEEPEST_TIDIED else 3, crew.work_left // 2
-            )
+            reach = 2 if self.depth > _DEEPEST_TIDIED else 3
+            self._local.polish([self.best], reach, crew.work_left // 2)
             if self.depth <= _DEEPEST_TIDIED:
                 self._prove(UNREACHED, 0, counts_leaves=True)
 
@@ -151,9 +150,8 @@ class Solver:
         if ratio > 1 and rough_work(self.table, self.depth) > 30 * crew.work_left:
             return True  # no bound is within reach
         patience = (2 + 4 * ratio) * max(self._improving_at_gain, 10 * rough_work(self.table, 3))
-        due = max(
-            _LEAST_RATIO * proving, min(max(ratio, 0.5 * (self.depth > 3)) * proving, patience)
-        )
+        share = max(ratio, 0.5) if self.depth > 3 else ratio
+        due = max(_LEAST_RATIO * proving, min(share * proving, patience))
         return ratio > 0 and self._improving + _FIRST_SHAKE * (ratio < 1) < due
 
 
