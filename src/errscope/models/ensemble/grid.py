@@ -94,7 +94,7 @@ class _Search:
         chosen = [bounds - 1]
         while before[chosen[0]]:
             chosen.insert(0, before[chosen[0]])
-        return np.take(self.places[axis], np.array(chosen[:-1], int) - 1)
+        return np.asarray(self.places[axis][np.array(chosen[:-1], int) - 1])
 
     def refined(self, cuts: list[Floats], axis: int) -> Floats:
         """Each cut at the value that makes the rows on its two sides most likely."""
