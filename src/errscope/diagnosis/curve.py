@@ -185,7 +185,7 @@ def _training_luck(losses: Sequence[Floats], folds: Sequence[Fold]) -> Floats:
     between = by_fold.var(axis=1) / max(len(folds) - 1, 1)
     extra = np.maximum(between - apart.var(axis=1) / apart.shape[1] / 2, 0)
     # So few folds tell little about one size, so each borrows from the others.
-    return np.asarray(extra + np.median(extra) + extra[0]) / 2
+    return np.asarray((extra + np.median(extra) + extra[0]) / 2)
 
 
 def _weigh(
