@@ -243,6 +243,11 @@ def test_an_unambiguous_spelling_is_matched(tmp_path, caplog):
     [
         ("label,prediction\nlo,lo\nhi,high\n", "'high'"),
         ("label,prediction\nyes,yes\nno,no\nyes,yess\n", "'yess'"),
+        ("label,prediction\nlo,lo\nhi,hi\nlo,l0\n", "'l0'"),
+        ("label,prediction\nlow,low\nmid,mid\nhigh,high\nhigh,Hihg\n", "'Hihg'"),
+        ("label,prediction\nlo,lo\nhi,hi\nlo.,lo\n", "the label 'lo.'"),
+        ("label,prediction\n0,0\n1,1\nO,0\n", "the label 'O'"),
+        ("label,prediction\nYes,1\nYes,1\n", "spell predictions"),
         ("label,prediction\n0,0.12\n1,0.93\n", "spell predictions"),
         ("label,predicton\nlo,lo\nhi,hi\n", "did you mean 'predicton'"),
         ("label,prediction\nlo,lo\nhi,\n", "fill in every row"),
@@ -367,3 +372,35 @@ def test_no_test_rows():
     sealed = sealed_run()
     with pytest.raises(UsedUpError, match="--test"):
         prove_run(replace(sealed, test=sealed.test.take(np.array([], int))))
+
+
+@pytest.mark.parametrize(
+    ("rows", "errors"),
+    [
+        ("1,0\n" * 20, 20),
+        ("class1,class1\n" * 18 + "class1,class2\n" * 2, 2),
+        ("NA,NA\nEU,NA\n" * 10, 10),
+        ("good,good\nbad,bad\nvgood,good\n" * 5, 5),
+    ],
+)
+def test_poor_models_are_not_taken_for_typos(tmp_path, rows, errors):
+    file = write(tmp_path, "label,prediction\n" + rows)
+    assert prove_file(file, Claim(0.1))[0].errors == errors
+
+
+@pytest.mark.parametrize(("independent", "groups"), [(False, 20), (True, None)])
+def test_a_repeating_subject_id_groups_predictions(independent, groups):
+    frame = pl.DataFrame({"subject_id": np.arange(1000) % 20, "label": LABELS})
+    frame = frame.with_columns(prediction="label")
+    (certificate,) = prove_file(frame, Claim(0.1, independent=independent))
+    assert certificate.groups == groups
+    assert certificate.outcome == ("proved" if independent else "inconclusive")
+
+
+def test_predictions_for_training_rows_are_known_by_any_id_column():
+    ids = [f"C{at}" for at in range(len(LABELS))]
+    noise = np.random.default_rng(1).normal(size=len(LABELS))
+    frame = pl.DataFrame({"customerID": ids, "x": noise, "label": LABELS})
+    seal(read_table(frame, "label"))
+    with pytest.raises(InputError, match="used for development"):
+        prove_file(frame.with_columns(prediction="label"), Claim(0.1))

@@ -260,7 +260,7 @@ def test_declarations_are_inherited():
     assert (record.test, record.budget.attempts) == (ROWS, 4)
 
 
-@pytest.mark.parametrize("rows", [2, 4, 11])
+@pytest.mark.parametrize("rows", [3, 4, 11])
 def test_tiny_tables(rows):
     frame = pl.DataFrame({"x": np.arange(rows), "y": list("abababababc")[:rows]})
     first = sealed(frame)
@@ -319,3 +319,20 @@ def test_the_ledger_holds_no_cells(private_ledger):
     stored = private_ledger.read_bytes()
     for cell in (b"customer-", b"green", b"color", np.float64(frame["x0"][0]).tobytes()):
         assert cell not in stored
+
+
+@pytest.mark.parametrize("decimals", [1, 2, 3])
+def test_a_rounded_and_shuffled_copy_is_no_new_table(decimals):
+    before = measurements()
+    sealed(before)
+    sealed(
+        measurements(1).with_columns(pl.col("^x.*$").round(decimals), y=before["y"].shuffle(seed=0))
+    )
+    with pytest.raises(InputError, match="give --id"):
+        sealed(shuffled(before.with_columns(pl.col("^x.*$").round(decimals))))
+
+
+def test_two_rows_are_both_left_to_fit():
+    result = sealed(pl.DataFrame({"x": [0.1, 0.2], "y": ["a", "b"]}))
+    assert (len(result.development), len(result.test)) == (2, 0)
+    assert "too few" in result.notes[0]

@@ -197,3 +197,36 @@ def test_reading_imports_nothing_heavy(save):
     )
     path = save("x,c,y\n1.5,p,a\n2,q,b\n")
     assert subprocess.run([sys.executable, "-c", script, path]).returncode == 0
+
+
+@pytest.mark.parametrize("written", [("-1", "+1"), ("0.0", "1.0"), ("1.50", "2"), ("0", "1")])
+@pytest.mark.parametrize(("header", "target"), [("x,y\n", "Y"), ("", "2")])
+def test_numeric_labels_keep_their_spelling(save, written, header, target):
+    rows = "".join(f"{x},{written[at % 2]}\n" for at, x in enumerate(NOISE))
+    labels = read_table(save(header + rows), target).schema.labels
+    assert labels.written == written
+    assert labels.classes == tuple(map(float, written))
+
+
+def test_numbers_that_tell_the_time_are_watched_for_drift():
+    steps, order = np.arange(ROWS) // 4, np.random.default_rng(0).permutation(ROWS)
+    timely = {"day": steps[order], "unix_timestamp": steps[order], "event_time": steps}
+    others = {"wait_time": steps[order], "hours-per-week": steps[order], "size": steps}
+    table = read_table(pl.DataFrame({**timely, **others, "y": SORTED_LABELS}), "y")
+    assert set(table.moments()) == set(timely)
+    assert "day" not in read_table(table.frame.with_columns(month=pl.lit("may")), "y").moments()
+
+
+def test_a_row_of_dashes_below_the_header_is_no_row(save):
+    assert len(read_table(save("x,y\n-,-\n1,a\n2,b\n3,a\n4,b\n"), "y")) == 4
+    assert len(read_table(save("x,y\n-,-\n1,+\n2,-\n3,+\n4,-\n"), "y")) == 5
+
+
+def test_full_width_digits_are_digits(save):
+    assert read_table(save("x,y\n１２．５,a\n3,b\n"), "y").frame["x"].to_list() == [12.5, 3]
+
+
+def test_new_rows_of_one_column_say_that_closing_blank_lines_are_no_rows(save):
+    schema = read_table(save("x,y\n5,a\n6,a\n,b\n"), "y").schema
+    rows = schema.read(save("x\n5\n\n\n"))
+    assert len(rows) == 1 and "Blank lines" in rows.notes[0]

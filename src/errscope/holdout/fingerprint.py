@@ -25,6 +25,8 @@ _SAMPLE_ROWS = 4096
 _EXAMINED_COLUMNS = 64
 _PROFILED_COLUMNS = 12
 _PROFILE_BINS = 16
+_ROUNDED_COLUMNS = 2
+_MOST_DECIMALS = 4
 _FINE_BITS = 20.0
 _MOST_KEYS = 3
 
@@ -52,6 +54,7 @@ class Fingerprint:
     marks: Marks
     sums: Array
     keys: Array  # keys × rows, made by `seal_keys`; an id comes first
+    roundings: Array  # see `Scan.roundings`
     row_ids: Array  # stay with a row through all versions of its table
 
 
@@ -148,6 +151,22 @@ class Scan:
         return profiles
 
     @cached_property
+    def roundings(self) -> Array:
+        """Hashes of a measurement with the labels, in any order, as it is and with fewer digits."""
+        measured = [column for column in self.profiles if self.frame.dtypes[column] == pl.Float64]
+        marks = []
+        for column in measured[:_ROUNDED_COLUMNS]:
+            numbers = self.frame.to_series(column)
+            sample = numbers.head(_SAMPLE_ROWS)
+            for decimals in range(_MOST_DECIMALS + 1):
+                rounded = sample.round(decimals)
+                if rounded.n_unique() >= _PROFILE_BINS:
+                    marks.append(scramble(hash_cells(numbers.round(decimals)) + self.labels).sum())
+                if rounded.equals(sample):
+                    break
+        return np.array(marks, np.uint64)
+
+    @cached_property
     def marks(self) -> Marks:
         marks = Marks(*np.zeros((len(Marks._fields), self.frame.width), np.uint64))
         marks.names[:] = hash_names(self.frame.columns)
@@ -192,6 +211,7 @@ class Scan:
             self.marks,
             self.combine(sum_weights(self.marks, count)),
             np.array(keys, np.uint64).reshape(len(keys), len(self)),
+            self.roundings,
             row_ids,
         )
 

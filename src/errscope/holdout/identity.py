@@ -142,7 +142,7 @@ def _fingerprint(ledger: Ledger, known: KnownTable, scan: Scan, taken: Array) ->
     if contains(np.sort(taken), row_ids).all():
         return None
     sums, keys = (load(field).reshape(-1, len(row_ids)) for field in ("sums", "keys"))
-    return Fingerprint(marks, sums, keys, row_ids)
+    return Fingerprint(marks, sums, keys, load("roundings"), row_ids)
 
 
 def _cannot_match(known: KnownTable, scan: Scan) -> str:

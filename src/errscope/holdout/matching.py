@@ -20,7 +20,7 @@ from errscope.holdout.hashing import (
 from errscope.holdout.kinship import labels_follow, share_rows
 
 _SURE_BITS = 16  # beyond those that all pairs of rows use up
-_PROFILE_BITS = 40
+_PROFILE_BITS = 28
 _FEWEST_PATTERNS = 16
 _VERSION_SHARE = 0.1  # tables that share fewer rows than this only overlap
 _SEARCH_CELLS = 3e8
@@ -103,7 +103,7 @@ class _Matcher:
             # As many rows gone as come is the mark of an edit.
             excused = thorough and len(self.taken) != len(self.new)
             return Match(self.old_rows, doubtful=self._has_leftovers() and not excused)
-        if self._same_profiles():
+        if self._same_profiles() or self._only_rounded():
             return Match(self.old_rows, doubtful=True)
         return Match(self.old_rows, doubtful=False) if self.taken.any() else None
 
@@ -278,6 +278,10 @@ class _Matcher:
                 allowed -= count
                 shuffle = np.argsort(place_weights((turn + 1) * len(columns))[-len(columns) :])
                 yield from np.array_split(np.array(columns)[shuffle], count)
+
+    def _only_rounded(self) -> bool:
+        same_size = len(self.taken) == len(self.new)
+        return same_size and bool(np.isin(self.old.roundings, self.new.roundings).any())
 
     def _same_profiles(self) -> bool:
         known = set(self.old.marks.profiles.tolist())

@@ -102,4 +102,5 @@ def place_in_time(past: Past, times: Ints, groups: Ints | None, share: float) ->
 
 
 def _share_of(count: int, share: float) -> int:
-    return max(min(round(share * count), count - 1), 1)
+    """At least one, as long as two are left to fit and to score on."""
+    return min(max(round(share * count), 1), count - 2)

@@ -1,6 +1,7 @@
 """Certificates for a model that was trained elsewhere, from its predictions."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -18,13 +19,16 @@ from errscope.holdout.results import Certificate, Comparison
 from errscope.holdout.terms import Budget, Claim, SealRecord
 from errscope.losses import Loss, LossKind
 from errscope.tables.cells import Cells, Expected, find_column, listed, match_name
+from errscope.tables.column_types import Request, type_columns
 from errscope.tables.columns import as_column, as_number, as_text
 from errscope.tables.files import is_file, read_cells
 from errscope.tables.frames import as_series
+from errscope.tables.labels import group_codes
 from errscope.tables.limits import MOST_CLASSES
-from errscope.tables.options import ReadOptions
+from errscope.tables.options import ReadOptions, Role
 from errscope.tables.plain import filled, read_costs
-from errscope.tables.spelling import match_spellings
+from errscope.tables.roles import guess_role, is_named_like_id, names_individuals
+from errscope.tables.spelling import NUMBER_MARKERS, match_spellings
 from errscope.tables.target import type_labels
 
 _FEW_CLASSES = 10
@@ -32,7 +36,7 @@ _FEW_CLASSES = 10
 
 @dataclass(frozen=True)
 class PredictionColumns:
-    """Columns named id, group or time are used without being given here.
+    """Columns named id, group, time or like `subject_id` are used without being given here.
 
     `classes` declares classes that the labels may lack.
     """
@@ -182,10 +186,19 @@ def _read(
     id_name = optional(columns.id, "id")
     group, time = optional(columns.group, "group"), optional(columns.time, "time")
     classes, labels, predictions = _encode(cells, label, names, columns.classes)
+    guessed = _named_like_ids(cells, {label, *names, id_name, group, time})
+    id_name = id_name or guessed.get("id")
     ids = None if id_name is None else _hashed(cells, id_name)
     groups: Ints | None = None
     if group is not None:
         groups = np.unique(_hashed(cells, group), return_inverse=True)[1]
+    elif "group" in guessed and not (claim.independent or time):
+        group = guessed["group"]
+        groups = group_codes(cells.frame[group])
+        logging.getLogger("errscope").info(
+            f"Rows with the same {group!r} count as one group; give --independent if they are "
+            "unrelated, or --group to name another column."
+        )
     elif ids is not None and not claim.independent:
         groups, are_copies = _repeated_ids(ids, [labels, *predictions.values()])
         group = None if are_copies else id_name
@@ -202,6 +215,19 @@ def _read(
     return record, answers, cells.source
 
 
+def _named_like_ids(cells: Cells, taken: set[str | None]) -> dict[Role, str]:
+    """The column that a table would take for its "group", and one that can serve as its "id"."""
+    names = [name for name in cells.frame.columns if name not in taken and is_named_like_id(name)]
+    names.sort(key=lambda name: not names_individuals(name))
+    requests = [Request(cells.frame[name], "spare") for name in names]
+    found: dict[Role, str] = {}
+    for typed in type_columns(requests, cells, ReadOptions()):
+        role = guess_role(typed, is_first=False).role
+        if role == "group" or not typed.values.has_nulls():
+            found.setdefault(role, typed.values.name)
+    return found
+
+
 def _hashed(cells: Cells, name: str) -> Array:
     column = cells.frame[name]
     is_large = column.dtype.is_integer() and (column.abs() >= 2**53).any()
@@ -215,10 +241,12 @@ def _encode(
     cells: Cells, label: str, names: list[str], declared: tuple[str, ...]
 ) -> tuple[list[str], Ints, dict[str, Ints]]:
     """The classes, and each row's label and predictions as positions among them."""
-    typed = {name: type_labels(cells.frame[name], ReadOptions()) for name in (label, *names)}
     classes = list(dict.fromkeys(declared))
     encoded = {}
-    for name, column in typed.items():
+    for name in (label, *names):
+        # A model may answer NA in every row, if that is a class.
+        odd_names = tuple(text for text in classes if text.lower() in NUMBER_MARKERS)
+        column = type_labels(cells.frame[name], ReadOptions(not_missing=odd_names))
         assert column.levels is not None
         found = sorted(column.levels.to_list(), key=_natural_order)
         matches = match_spellings(found, classes)
@@ -238,7 +266,24 @@ def _encode(
         # A row without a prediction is not left out, since the hard rows may lack one.
         places = filled(column.values, cells.source).cast(pl.Enum(found)).to_physical().to_numpy()
         encoded[name] = np.array([positions[text] for text in spelled], np.int32)[places]
-    return classes, encoded.pop(label), encoded
+    labels = encoded.pop(label)
+    if not declared and len(classes) <= MOST_CLASSES:
+        _refuse_misspelt_labels(classes, list(encoded.values()), cells.source)
+    return classes, labels, encoded
+
+
+def _refuse_misspelt_labels(classes: list[str], predictions: list[Ints], source: str) -> None:
+    """A label that no model predicts may be a rare class, but not `lo.` beside `lo`, nor a word
+    among numbers."""
+    uses = np.sum([np.bincount(codes, minlength=len(classes)) for codes in predictions], axis=0)
+    predicted = [text for text, count in zip(classes, uses, strict=True) if count]
+    words = [text for text in classes if text not in predicted and as_number(text) is None]
+    among_numbers = len(predicted) > 1 and None not in map(as_number, predicted)
+    if strays := (words if among_numbers else list(match_spellings(words, predicted, True))):
+        raise InputError(
+            f"{source} has the label {listed(strays)} beside {listed(predicted, 8)}; correct it, "
+            "or name every class with --class."
+        )
 
 
 def _natural_order(text: str) -> tuple[float, str]:
@@ -248,11 +293,19 @@ def _natural_order(text: str) -> tuple[float, str]:
 def _seem_misspelt(predicted: list[str], foreign: list[str], classes: list[str]) -> bool:
     """A class that no test row has may be predicted. Scores and other spellings may not."""
     are_scores = any((as_number(text) or 0) % 1 for text in foreign)
-    are_typos = any(get_close_matches(text, classes, 1, 0.8) for text in foreign[:100])
-    replace_others = bool(set(classes).difference(predicted))
-    if len(classes) <= _FEW_CLASSES:
-        return are_scores or are_typos or replace_others or len(foreign) > _FEW_CLASSES
-    return are_scores or 2 * len(foreign) > len(predicted)
+    if are_scores or len(classes) == 2:
+        return True
+    if len(classes) > _FEW_CLASSES:
+        return 2 * len(foreign) > len(predicted)
+    if len(foreign) > _FEW_CLASSES:
+        return True
+    # Classes that differ only in a number, as class1 and class2 do, are no typos of each other.
+    stems = [re.sub(r"\d+", "", text).lower() for text in (*classes, *foreign)]
+    known, others = stems[: len(classes)], stems[len(classes) :]
+    if len(classes) == len(foreign) == 1 and known == others:
+        return False
+    are_typos = any(get_close_matches(stem, known, 1, 0.7) for stem in set(others) - set(known))
+    return are_typos or not set(classes) <= set(predicted)
 
 
 def _repeated_ids(ids: Array, columns: list[Ints]) -> tuple[Ints | None, bool]:

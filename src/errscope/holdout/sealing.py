@@ -170,9 +170,13 @@ def _place(
     known = past.sides != Side.NONE
     aside = ~(developing | testing)
     if not testing.any():
+        why = (
+            "these rows were all used for development before"
+            if known.any()
+            else "there are too few"
+        )
         notes.append(
-            "No row can be sealed, because these rows were all used for development before; to "
-            "prove anything, add rows or give --test."
+            f"No row can be sealed, because {why}; to prove anything, add rows or give --test."
         )
     elif (aside & known).any():
         notes.append(

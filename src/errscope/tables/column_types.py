@@ -349,7 +349,7 @@ class _Text:
 def _may_be_numbers(content: pl.Series) -> bool:
     """A quick look that spares words and dates the full parse."""
     start = content.head(100)
-    pattern = r"^[^\p{L}\d]*(?:\p{L}{1,3}\W+)?\d[\d\s.,:'’]*(?:[eE][-+]?\d+)?\D*$"
+    pattern = r"^[^\p{L}\d]*(?:\p{L}{1,3}\W+)?\d[\d\s.,．，:'’]*(?:[eE][-+]?\d+)?\D*$"
     return 2 * start.str.contains(pattern).sum() >= len(start)
 
 

@@ -145,10 +145,11 @@ def _moment(day_first: bool) -> pl.Expr:
 
 def usable_parts(moments: pl.Series) -> tuple[str, ...]:
     span = cast(datetime, moments.max()) - cast(datetime, moments.min())
+    samples = (moments.head(1000), moments)  # the first rows nearly always settle it
     return tuple(
         part
         for part, least in _LEAST_SPANS.items()
-        if span >= least and part_of(moments, part).drop_nulls().n_unique() > 1
+        if span >= least and any(part_of(s, part).drop_nulls().n_unique() > 1 for s in samples)
     )
 
 

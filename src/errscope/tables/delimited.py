@@ -40,7 +40,7 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, expected: Exp
     csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_CELL))
     if b"\n" not in data[:_HEAD_BYTES] or re.search(rb"\r[^\n]", data[:_HEAD_BYTES]):
         data = re.sub(rb"\r+\n|\r", b"\n", data)
-    if data.endswith((b"\n\n", b"\n\r\n")):
+    if ends_blank := data.endswith((b"\n\n", b"\n\r\n")):
         data = data.rstrip(b"\r\n")
     delimiter = _DELIMITER_NAMES.get(options.delimiter or "", options.delimiter)
     if hint := re.match(rb'"?sep=([\t -~])"?\r?\n', data):  # Excel's own convention
@@ -56,6 +56,8 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, expected: Exp
     limits.check_shape(len(data) * len(lines) // sum(map(len, lines)), layout.width, source)
 
     notes = list(layout.notes)
+    if ends_blank and layout.width == 1:
+        notes.append('Blank lines at the end are no rows; write a missing cell there as "".')
     seen = _clear_mark(sample)
     mark = options.decimal or seen
     if mark is None and delimiter == "," and not any("," in c for row in sample for c in row):
@@ -63,6 +65,7 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, expected: Exp
     # Where the decimal mark is in doubt, or a point may group thousands, cells are judged as text.
     is_sure = mark == "." or (mark == "," != delimiter and b"." not in data)
     plain = _plain_columns(sample, layout.width, mark) if mark and is_sure else set()
+    plain -= _respelled_labels(sample, layout, expected)
     above = lines[: ends[layout.body - 1]] if layout.body else []
     body = None
     if delimiter != " " and sample and _has_regular_quotes(data, lines, delimiter):
@@ -158,6 +161,19 @@ def _plain_columns(sample: list[Row], width: int, mark: str) -> set[int]:
         for position, cells in enumerate(columns)
         if any(cells)
         and all(_PLAIN_NUMBER.fullmatch(cell.replace(mark, ".")) for cell in set(cells))
+    }
+
+
+def _respelled_labels(sample: list[Row], layout: Layout, expected: Expected) -> set[int]:
+    """The target's column, if a float would lose how its labels are written, as in 1.0."""
+    if len(expected.names) != 1:
+        return set()
+    target, names = name_key(expected.names[0]), layout.names or []
+    return {
+        at
+        for at in range(layout.width)
+        if target in (str(at + 1), *map(name_key, names[at : at + 1]))
+        and not all(cell.lstrip("-").isdecimal() for row in sample for cell in row[at : at + 1])
     }
 
 

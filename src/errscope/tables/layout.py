@@ -162,6 +162,9 @@ class _Grid:
 
     def holds_units(self, at: int) -> bool:
         cells = self._over_figures(at) if at < len(self.rows) // 2 else []
+        if any(cells) and not self.expected.every_row and not "".join(self.rows[at]).strip("-–—"):
+            dashed = (column for column, cell in enumerate(self.rows[at]) if cell)
+            return not any(self._recurs(at, column) for column in dashed)
         words = [cell for cell in cells if _is_word(cell)]
         are_units = len(set(words)) > 1 or any(not word[0].isalnum() for word in words)
         return are_units and not any(map(_is_figure, cells))

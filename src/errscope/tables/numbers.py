@@ -9,6 +9,7 @@ from errscope.errors import InputError
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
 _CLOCK = r"^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 _UNIT = r"\d\s+([\p{L}°][\p{L}°/²³]*)$"
+_LOOKALIKES = dict(zip("−–－．，％０１２３４５６７８９", "---.,%0123456789", strict=True))
 
 
 class Undecided(InputError):
@@ -81,7 +82,7 @@ def _without_signs(text: pl.Series) -> pl.Series:
     if units.drop_nulls().n_unique() == 1 and 2 * units.count() > len(text):
         text = text.str.strip_suffix(units.drop_nulls()[0])
     return (
-        text.str.replace_all("[−–]", "-")
+        text.str.replace_many(_LOOKALIKES)
         .str.replace(rf"^([-+(]?)\s*{_CURRENCY}\s*", "$1")
         .str.replace(rf"\s*(?:{_CURRENCY})?\s*(\)?)$", "$1")
         .str.replace(r"^\((.*)\)$", "-$1")

@@ -39,6 +39,9 @@ _SORTS = {
     *("type", "category", "class", "status", "kind", "level", "source", "method", "reason"),
     *("region", "country", "state", "city", "zone", "channel", "gender", "color", "disposition"),
 }
+_CLOCKS = {"date", "datetime", "timestamp", "epoch"}
+_PERIODS = {"t", "ts", "time", "step", "period", "day", "week", "month", "quarter", "year"}
+_LONGER_PERIODS = {"day": ("week", "month", "year"), "week": ("year",), "month": ("year",)}
 _FEWEST_GROUPS = 10
 # With fewer rows, a category or a measurement is all distinct too often by chance.
 _FEWEST_ROWS_TO_TELL = 20
@@ -79,6 +82,29 @@ def names_individuals(name: str) -> bool:
     return not _INDIVIDUALS.isdisjoint(_words(name))
 
 
+def is_named_like_id(name: str) -> bool:
+    words = _words(name)
+    return _has_id_word(words) or _names_a_person(words)
+
+
+def time_columns(frame: pl.DataFrame) -> list[str]:
+    """Those that say when a row arose: `day` does, and `wait_time` only if it is sorted."""
+    names = {name.lower() for name in frame.columns}
+
+    def tells_time(values: pl.Series) -> bool:
+        if values.dtype != pl.Float64:
+            return values.dtype == MOMENT
+        words = set(_words(values.name))
+        if not words & _PERIODS:
+            return bool(words & _CLOCKS)
+        # Beside `month`, `day` goes round and round.
+        cycles = not names.isdisjoint(_LONGER_PERIODS.get(values.name.lower(), ()))
+        is_bare = words <= _PERIODS | _CLOCKS | _COUNTER_WORDS | {"index", "id"}
+        return (is_bare and not cycles) or values.is_sorted() or values.is_sorted(descending=True)
+
+    return [values.name for values in frame if tells_time(values)]
+
+
 def holds_day_numbers(values: pl.Series) -> bool:
     """Whether a column that is named as a date holds numbers such as 20240331 or 45382."""
     if values.dtype != pl.Float64 or "date" not in _words(values.name) or not values.count():
@@ -98,6 +124,14 @@ def _words(name: str) -> list[str]:
     return words
 
 
+def _has_id_word(words: list[str]) -> bool:
+    return not _ID_WORDS.isdisjoint(words[:1] + words[-1:])
+
+
+def _names_a_person(words: list[str]) -> bool:
+    return bool(words) and words[0] in _PEOPLE and set(words[1:]) <= _COUNTER_WORDS
+
+
 def _whole(numbers: pl.Series) -> bool:
     return (numbers == numbers.floor()).all()
 
@@ -106,9 +140,8 @@ def _guess_by_name(typed: Typed) -> Guess | None:
     values, words = typed.values, _words(typed.values.name)
     is_row_name = _ROW_NAMES.fullmatch(values.name.lower())
     is_counter = _ROW_COUNTERS.fullmatch(values.name.lower())
-    is_id = bool(words) and not _ID_WORDS.isdisjoint((words[0], words[-1]))
-    is_individual = bool(words) and words[0] in _PEOPLE and set(words[1:]) <= _COUNTER_WORDS
-    if not (is_row_name or is_counter or is_id or is_individual):
+    is_id = _has_id_word(words)
+    if not (is_row_name or is_counter or is_id or _names_a_person(words)):
         return None
     if typed.levels is None and not _whole(values):
         return None

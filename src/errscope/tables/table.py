@@ -30,6 +30,7 @@ from errscope.tables.roles import (
     guess_role,
     holds_day_numbers,
     names_individuals,
+    time_columns,
 )
 from errscope.tables.schema import (
     Column,
@@ -122,8 +123,8 @@ class Table:
         return canonical(self.frame)
 
     def moments(self) -> dict[str, Floats]:
-        """Each time column, in seconds or as the numbers that it holds."""
-        return {c.name: seconds_of(self.frame[c.name]) for c in self.columns if c.role == "time"}
+        """Each column that tells the time, in seconds or as the numbers that it holds."""
+        return {name: seconds_of(self.frame[name]) for name in time_columns(self.frame)}
 
 
 def read_table(
@@ -144,7 +145,7 @@ def read_table(
         all_labels = type_labels(raw[target], options)
         kept, typed[target] = split_unlabelled(all_labels, cells.source, notes)
         held = raw[target] if is_file(source) else column_at(as_table(source), names.index(target))
-        labels = learn_target(all_labels, held if cells.native else None)
+        labels = learn_target(all_labels, held, cells.native)
         raw = raw if kept is None else raw.filter(kept)
     requests = [
         Request(column, _MEANINGS[flags[column.name]][1] if column.name in flags else "any")

@@ -20,12 +20,16 @@ Label = str | int | float | bool
 
 @dataclass(frozen=True)
 class Target:
-    """`levels[i]` is how a cell of `classes[i]` reads as text, once it is tidied."""
+    """`levels[i]` is how a cell of `classes[i]` reads as text, once it is tidied.
+
+    `written[i]` is how the table spells it, such as +1 or 1.0 for the class 1.
+    """
 
     name: str
     classes: tuple[Label, ...]
     levels: tuple[str, ...]
     markers: tuple[str, ...]
+    written: tuple[str, ...]
 
     @property
     def class_array(self) -> Array:
@@ -80,24 +84,31 @@ def unlabelled_note(typed: Typed) -> str:
     return f"Left out {count_of(typed.values.null_count(), 'row')} without a label{markers}."
 
 
-def learn_target(typed: Typed, given: Any | None) -> Target:
-    """`given` is the column as the user holds it, if labels are to come back in its own type."""
+def learn_target(typed: Typed, given: Any, native: bool) -> Target:
+    """`given` is the column as it was found. If `native`, labels come back in its own type."""
     text = typed.values
     assert typed.levels is not None
     levels = typed.levels.to_list()
     labels: list[Any] = levels
     numbers = typed.levels.cast(pl.Float64, strict=False)
-    if given is not None:
-        rows = text.arg_unique().to_numpy()
-        rows = rows[text.gather(rows).is_not_null().to_numpy()]
-        held = given.iloc[rows] if hasattr(given, "iloc") else given[rows]
-        labels = [_as_label(label) for label in held]
+    written = levels
+    if native:
+        labels = _first_of_each(text, given)
+        written = [as_text(label) for label in labels]
     elif as_written(numbers).equals(typed.levels) and (numbers.abs() < 1e15).all():
         labels = (numbers if (numbers % 1 != 0).any() else numbers.cast(pl.Int64)).to_list()
+        written = [as_text(cell).strip(" \t'=\"") for cell in _first_of_each(text, given)]
     are_text = any(isinstance(label, str) for label in labels)
     order = sorted(range(len(labels)), key=lambda at: str(labels[at]) if are_text else labels[at])
-    classes = tuple(labels[at] for at in order)
-    return Target(text.name, classes, tuple(levels[at] for at in order), tuple(typed.markers))
+    classes, texts, spellings = (tuple(of[at] for at in order) for of in (labels, levels, written))
+    return Target(text.name, classes, texts, tuple(typed.markers), spellings)
+
+
+def _first_of_each(text: pl.Series, given: Any) -> list[Label]:
+    rows = text.arg_unique().to_numpy()
+    rows = rows[text.gather(rows).is_not_null().to_numpy()]
+    held = given.iloc[rows] if hasattr(given, "iloc") else given[rows]
+    return [_as_label(cell) for cell in held]
 
 
 def _as_label(value: Any) -> Label:
