@@ -19,7 +19,9 @@ from errscope.holdout.predictions import prove_predictions as prove_predictions
 from errscope.models.classifier import Classifier as Classifier
 from errscope.models.finite import FiniteClassifier as FiniteClassifier
 from errscope.models.intervals.estimator import IntervalClassifier as IntervalClassifier
-from errscope.models.optimal_linear.estimator import OptimalLinearClassifier as OptimalLinearClassifier
+from errscope.models.optimal_linear.estimator import (
+    OptimalLinearClassifier as OptimalLinearClassifier,
+)
 from errscope.models.optimal_tree.classifier import OptimalTreeClassifier as OptimalTreeClassifier
 from errscope.models.tree.classifier import TreeClassifier as TreeClassifier
 from errscope.selection.select import select as select

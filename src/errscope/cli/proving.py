@@ -12,6 +12,7 @@ from errscope.cli.output import Exit, emit, emit_json
 if TYPE_CHECKING:
     from errscope.holdout.results import Certificate, Comparison
     from errscope.holdout.terms import Claim
+    from errscope.losses import LossKind
 
 
 @click.command(
@@ -123,7 +124,7 @@ def _of_predictions(
     rival: str | None,
     claim: "Claim",
     prediction: tuple[str, ...],
-    loss: str,
+    loss: "LossKind",
     costs: str | None,
     attempts: int | None,
     ladder: int | None,

@@ -22,7 +22,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """A function that Python calls: compiled on first use, once per install."""
-    function.__qualname__ += f"_{_callee_digest(function)}"
+    function.__qualname__ += f"_{_source_digest(function)}"
     try:
         compiled = numba.njit(function, cache=True, **_OPTIONS)
     except RuntimeError:  # no folder is writable, so each process compiles for itself
@@ -55,9 +55,13 @@ def _atomic_load(_: Any, flag: Any) -> Any:
 is_raised: Callable[[Ints], int] = intrinsic(_atomic_load)
 
 
-def _callee_digest(function: Callable[..., Any]) -> str:
-    """Numba's cache watches only a kernel's own file, so its name carries those it calls into."""
-    files: set[str] = set()
+def _source_digest(function: Callable[..., Any]) -> str:
+    """A hash of a kernel's file and of those it calls into, which names its cache files.
+
+    Numba itself watches only the first, and reuses file names after an edit or an upgrade, so that
+    a second process can load stale code while the first is writing.
+    """
+    files = {function.__code__.co_filename}
     waiting = [function.__module__]
     while waiting:
         for value in list(vars(sys.modules[waiting.pop()]).values()):
@@ -65,7 +69,6 @@ def _callee_digest(function: Callable[..., Any]) -> str:
             if source is not None and source.__code__.co_filename not in files:
                 files.add(source.__code__.co_filename)
                 waiting.append(source.__module__)
-    files.discard(function.__code__.co_filename)
     return blake2b(b"".join(sorted(map(_read, files))), digest_size=4).hexdigest()
 
 
