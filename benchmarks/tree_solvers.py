@@ -3,7 +3,7 @@
 import multiprocessing
 import resource
 import warnings
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -41,6 +41,12 @@ class Fit:
         finally:
             self._process.kill()
             self._process.join()
+
+
+def fastest(fits: list[Fit]) -> list[Outcome | None]:
+    """Waits for the first answer, and then only a second for each of the others."""
+    wait([fit._pipe for fit in fits])
+    return [fit.outcome(1) for fit in fits]
 
 
 def ours(X: Floats, y: Ints, **settings: Any) -> Outcome:
