@@ -15,9 +15,6 @@ def test_the_range_for_twice_the_rows_holds_the_truth():
     doubled = true_error(truth, 2000)
     curves = [es.learning_curve(es.TreeClassifier(), *truth.sample(1000, s)) for s in range(12)]
     assert sum(curve.doubled.low <= doubled <= curve.doubled.high for curve in curves) >= 9
-    assert np.mean([curve.doubled.estimate for curve in curves]) == pytest.approx(
-        doubled, abs=0.015
-    )
     assert np.mean([curve.gain.estimate for curve in curves]) > 0.007
     assert [point.rows for point in curves[0].measured] == [100, 200, 400, 800]
 

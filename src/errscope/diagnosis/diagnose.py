@@ -33,6 +33,7 @@ from errscope.selection.evaluation import Evaluator, Trial, Unfinished
 from errscope.selection.remarks import class_errors
 
 _SAMPLED_ROWS = 5000
+_WIDE = 1000
 
 
 def diagnose(
@@ -123,7 +124,9 @@ def diagnose(
 
 def _search_seconds(problem: Problem) -> float:
     """About what one fold's search may cost. It depends on the shape, never on the clock."""
-    return float(np.clip(3e-6 * problem.data.inputs.values.size, 0.04, 4.0))
+    rows, columns = problem.data.inputs.values.shape
+    # Among very many columns no affordable search proves anything, so little is spent there.
+    return float(np.clip(3e-6 * rows * columns, 0.04, 4.0 if columns <= _WIDE else 1.0))
 
 
 def _search(
