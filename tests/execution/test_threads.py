@@ -1,3 +1,4 @@
+import multiprocessing
 import threading
 
 import numpy as np
@@ -55,3 +56,15 @@ def test_an_interrupt_stops_a_kernel_inside_nested_work():
     with limit_threads(2), pytest.raises(KeyboardInterrupt):
         map_threads(lambda _: map_threads(inner, [0, 1]), [0], interrupt)
     assert ended.wait(60)
+
+
+def squares():
+    with limit_threads(2):
+        return map_threads(lambda n: n * n, [2, 3])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_starts_threads_of_its_own():
+    squares()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(squares).get(60) == [4, 9]

@@ -9,7 +9,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from functools import partial
+from queue import SimpleQueue
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -21,6 +23,12 @@ Outcome = TypeVar("Outcome")
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 _stop: ContextVar[Ints | None] = ContextVar("stop", default=None)
+
+# Threads wait for more work, since starting one takes as long as a step of a small fit.
+_Inbox: TypeAlias = "SimpleQueue[tuple[Callable[[], None], threading.Lock]]"
+_idle: list[_Inbox] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 _TICK_SECONDS = 0.05
 _GRACE_SECONDS = 0.2
@@ -96,27 +104,44 @@ def map_threads(
             failures.append(failure)
             stop[0] = 1
 
-    # Daemons, so that a library call which cannot be interrupted does not keep the process alive.
-    workers = [
-        threading.Thread(target=copy_context().run, args=(work,), daemon=True)
-        for _ in range(worker_count)
-    ]
+    running: list[threading.Lock] = []
     try:
-        for worker in workers:
-            worker.start()
-        for worker in workers:
-            worker.join(_TICK_SECONDS)
-            while worker.is_alive():
-                if outer_stop[0]:
-                    raise Stopped
-                if tick is not None:
-                    tick()
-                worker.join(_TICK_SECONDS)
+        running.extend(_start(partial(copy_context().run, work)) for _ in range(worker_count))
+        while running:
+            if running[-1].acquire(timeout=_TICK_SECONDS):
+                running.pop()
+            elif outer_stop[0]:
+                raise Stopped
+            elif tick is not None:
+                tick()
     except BaseException:
         stop[0] = 1
-        for worker in filter(threading.Thread.is_alive, workers):
-            worker.join(_GRACE_SECONDS / worker_count)
+        for job in running:
+            job.acquire(timeout=_GRACE_SECONDS / worker_count)
         raise
     if failures:
         raise failures[0]
     return [outcomes[position] for position in range(len(items))]
+
+
+def _start(job: Callable[[], None]) -> threading.Lock:
+    """Run `job` on an idle thread, or else a new one. The lock is released when it ends."""
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        # A daemon, so that a library call which cannot be interrupted lets the process end.
+        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+    ended = threading.Lock()
+    ended.acquire()
+    inbox.put((job, ended))
+    return ended
+
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        job, ended = inbox.get()
+        job()
+        del job  # it may hold a whole table
+        _idle.append(inbox)
+        ended.release()

@@ -13,7 +13,7 @@ from errscope.models.family import Problem
 from errscope.models.tree.structure import Cells, cell, cells_of, read_only
 from errscope.tables.dataset import Dataset
 
-_CELLS_PER_THREAD = 30_000
+_CELLS_PER_THREAD = 10_000
 _FEATURES_AT_ONCE = 8  # one cache line of a row-major table
 _LARGEST = np.iinfo(np.int64).max
 
