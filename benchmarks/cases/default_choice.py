@@ -29,7 +29,7 @@ from errscope.tables.copies import group_copies
 from errscope.tables.dataset import Dataset
 from errscope.tables.table import read_table
 
-_SEEDS = 3
+_SMALL_CELLS = 25_000  # a few test rows decide each figure: ten seeds, and three for the others
 _LARGE_CELLS = 300_000  # the peer takes minutes on these, and their test sets are large: one seed
 
 
@@ -79,7 +79,8 @@ def run(bench: Bench) -> None:
         if not errors:  # imports, compilation and the peer's worker processes
             _choose(data, 0), _search(data, 0)
         runs, chosen = [], set()
-        for seed in range(1 if data.inputs.values.size > _LARGE_CELLS else _SEEDS):
+        cells = data.inputs.values.size
+        for seed in range(1 if cells > _LARGE_CELLS else 3 if cells > _SMALL_CELLS else 10):
             train, test = split(data, seed)
             ours, choice = timed(partial(_choose, train, seed), 0)
             theirs, search = timed(partial(_search, train, seed), 0)

@@ -77,7 +77,7 @@ def test_proving_ten_percent(example):
 
 def test_mnist_leaderboard(example):
     best = example.board.entries[0]
-    assert "13-layer CNN" in best.tied_with
+    assert "Committee of 20 CNNs" in best.tied_with
     assert "Virtual SVM" not in best.tied_with
     assert best.error < best.upper_picked < best.upper_reused
 

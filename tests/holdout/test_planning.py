@@ -4,7 +4,7 @@ import pytest
 from errscope.bounds import error_bound, pass_chance
 from errscope.errors import InputError
 from errscope.holdout.drift import find_drift
-from errscope.holdout.leaderboard import MNIST, MNIST_TEST_SIZE, leaderboard
+from errscope.holdout.leaderboard import leaderboard
 from errscope.holdout.planning import plan, prospect
 from errscope.holdout.terms import Budget, SealRecord
 from errscope.losses import Loss
@@ -74,11 +74,11 @@ def test_drift_between_two_days():
 
 
 def test_the_best_on_mnist_is_not_shown_to_be_the_best():
-    board = leaderboard(MNIST, MNIST_TEST_SIZE)
+    board = leaderboard()
     best = board.entries[0]
-    assert (best.errors, len(best.tied_with)) == (17, 6)
-    assert best.high == pytest.approx(error_bound(17, 10_000, 0.975))
-    assert best.upper_picked == pytest.approx(error_bound(17, 10_000, 1 - 0.05 / 18))
+    assert (best.errors, len(best.tied_with)) == (9, 2)
+    assert best.high == pytest.approx(error_bound(9, 10_000, 0.975))
+    assert best.upper_picked == pytest.approx(error_bound(9, 10_000, 1 - 0.05 / 19))
     assert best.upper_reused > 0.02 and not board.entries[-1].tied_with
 
 

@@ -306,7 +306,7 @@ def test_there_is_an_answer_when_no_time_is_left(candidates, method):
         ("tree", {"costs": [[0, 1], [1, 0]], "loss": "balanced"}, "only one"),
         ("tree", {"method": "loo", "times": np.arange(120)}, "later rows"),
         ("tree", {"method": "srm", "times": np.arange(120)}, "independent rows"),
-        ("tree", {"method": "srm", "loss": "balanced"}, "plain error"),
+        ("linear", {"method": "srm", "loss": "balanced"}, "add trees"),
         ("knn", {"method": "srm"}, "No candidate has a bound"),
         ("ensemble", {"method": "loo"}, "cross-validation"),
     ],
@@ -323,3 +323,15 @@ def test_choosing_a_tree_imports_no_other_learning_library():
         "assert not {'sklearn', 'lightgbm', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("loss", [{"loss": "balanced"}, {"costs": [[0, 1], [4, 0]]}])
+def test_structural_risk_minimization_follows_the_loss(loss):
+    source = es.distributions.two_gaussians(prior=0.3)
+    found = es.select(None, *source.sample(2000), method="srm", **loss)
+    X, y = source.sample(20_000, seed=1)
+    missed = np.array([np.mean(found.model.predict(X[y == c]) != c) for c in source.classes])
+    shares = np.array([np.mean(y == c) for c in source.classes])
+    true = missed @ (shares * [1, 4]) if "costs" in loss else missed.mean()
+    assert found.chosen.family == "tree"
+    assert true <= found.guarantees[0].value < 2 * true

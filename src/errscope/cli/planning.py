@@ -64,9 +64,4 @@ def leaderboard(file: str | None, test_size: int | None, confidence: float, as_j
     """
     from errscope.holdout import leaderboard as boards
 
-    if file and not test_size:
-        raise click.UsageError("The size of the test set is missing; add --test-size N.")
-    board = boards.leaderboard(
-        file or boards.MNIST, test_size or boards.MNIST_TEST_SIZE, confidence
-    )
-    emit(board, as_json)
+    emit(boards.leaderboard(file, test_size, confidence), as_json)

@@ -14,9 +14,9 @@ from errscope.bounds.checks import check_count, log_delta_of
 from errscope.errors import InputError
 from errscope.holdout.results import Entry, Leaderboard
 
-MNIST_TEST_SIZE = 10_000
+_MNIST_TEST_SIZE = 10_000
 # Published errors on MNIST's test set, as tabulated in Chicheng Zhang's CSC 480/580 lecture notes.
-MNIST = {
+_MNIST = {
     "Pairwise linear": 0.076,
     "PCA and quadratic": 0.033,
     "Random forest": 0.028,
@@ -35,11 +35,21 @@ MNIST = {
     "Committee of 5 CNNs": 0.0021,
     "Random multimodel deep learning": 0.0018,
     "Committee of 20 CNNs": 0.0017,
+    "Ensemble of 3 CNNs": 0.0009,
 }
 
 
-def leaderboard(errors: Any, test_size: int, confidence: float = 0.95) -> Leaderboard:
-    """`errors` maps names to errors, or is a table with the columns `name` and `error`."""
+def leaderboard(
+    errors: Any = None, test_size: int | None = None, confidence: float = 0.95
+) -> Leaderboard:
+    """`errors` maps names to errors, or is a table with the columns `name` and `error`.
+
+    Without it, the published results on MNIST are the example.
+    """
+    if errors is None:
+        errors, test_size = _MNIST, test_size or _MNIST_TEST_SIZE
+    if test_size is None:
+        raise InputError("The size of the test set is missing; give it as --test-size.")
     check_count("test rows", test_size)
     log_delta = log_delta_of(confidence)
     published, findings = _read(errors)

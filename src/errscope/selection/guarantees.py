@@ -69,7 +69,7 @@ def of_least_bound(
         Guarantee(
             "structural bound",
             "From its training rows alone, the chosen model's true error is at most {}.",
-            min(float(winner.bounded.bound), 1.0),
+            min(float(winner.bounded.bound), float(problem.loss.costs.max())),
             confidence,
         )
     ]

@@ -25,11 +25,6 @@ def evidence(problem: Problem) -> Problem:
             "Structural risk minimization needs independent rows, and these are in time order; "
             "select by cross-validation."
         )
-    if problem.loss.kind != "zero-one":
-        raise InputError(
-            "Structural risk minimization bounds the plain error only; select by cross-validation "
-            "for a balanced loss or costs."
-        )
     if data.groups is None:
         return problem
     shuffled = np.random.default_rng(problem.seed).permutation(len(data))
@@ -38,7 +33,9 @@ def evidence(problem: Problem) -> Problem:
 
 
 def finite_sizes(problem: Problem, families: Sequence[Family]) -> list[float]:
-    """ln |H| of every rung of those families that are finite."""
+    """ln |H| of every rung of those families that are finite. Their penalty needs the 0-1 loss."""
+    if problem.loss.kind != "zero-one":
+        return []
     sizes = (f.log_size(problem, rung) for f in families for rung in f.rungs(problem))
     return [size for size in sizes if size is not None]
 
@@ -70,7 +67,10 @@ def bound_all(problem: Problem, families: Sequence[Family], confidence: float) -
             penalty = srm_penalty(log_size, finite_count, len(rows), pooled)
             entries.append(Entry(family, Bounded(rung, model, error, error + penalty)))
     if not entries:
-        raise InputError("No candidate has a bound on this table; select by cross-validation.")
+        raise InputError(
+            "No candidate has a bound for this table and loss; add trees, or select by "
+            "cross-validation."
+        )
     return entries
 
 
