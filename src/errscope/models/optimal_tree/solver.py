@@ -73,6 +73,13 @@ class Solver:
     ) -> int:
         """Returns the work done. `horizon` is a guess at the work after which `tick` will raise."""
         self._crew.work_limit, self._crew.tick = work, tick
+        try:
+            self._solve(work, horizon)
+        finally:
+            self._crew.tick = None  # it may refer to this solver, whose memory would then linger
+        return self.work_done
+
+    def _solve(self, work: int, horizon: int) -> None:
         if self.depth == 0 or self._leaf.errors == self.table.floor:
             self._proved = self.best.cost
         elif self.depth == 1:
@@ -83,7 +90,6 @@ class Solver:
             self._solve_by_columns(min(max(len(self._column_bounds) // 8, 2), 32), UNLIMITED)
         elif self._is_open():
             self._search_deep(work, min(work, horizon))
-        return self.work_done
 
     def _is_open(self) -> bool:
         return self._proved < self.best.cost and self._crew.work_left > 0
