@@ -6,9 +6,11 @@ import polars as pl
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import errscope as es
 
@@ -72,6 +74,26 @@ def test_a_model_trained_on_the_development_rows_is_proved_once(customers):
         study.prove(study.fit(["tree"], quick=True))
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestClassifier(5),
+        GradientBoostingClassifier(n_estimators=3),
+        KNeighborsClassifier(),
+        make_pipeline(StandardScaler(), LogisticRegression()),
+        es.TreeClassifier(3),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_model_trained_on_the_whole_table_is_refused_and_spends_nothing(model):
+    X, y = es.distributions.two_gaussians().sample(300)
+    table = pl.DataFrame(X).to_pandas()
+    study = es.Study(table.assign(y=y), target="y")
+    with pytest.raises(es.InputError, match="all 300 rows"):
+        study.prove(model.fit(table, y))
+    assert study.prove(model.fit(*study.development)).rows == 60
+
+
 def test_a_class_of_one_row_is_kept():
     table = pl.DataFrame({"x": range(11), "y": list("aaaaabbbbbc")})
     result = es.Study(table, target="y").fit(cv=5)
@@ -99,13 +121,17 @@ def test_a_repeating_subject_governs_the_folds_and_the_bound():
     assert study.prove(result.model).groups == 8
 
 
-def test_drift_stops_a_proof_on_shuffled_rows():
+@pytest.mark.parametrize("fitted_here", [True, False])
+def test_drift_stops_a_proof_on_shuffled_rows(fitted_here):
     random = np.random.default_rng(0)
     x, noise = random.normal(size=2000), np.linspace(0, 0.45, 2000)
     moments = np.datetime64("2024-01-01", "ms") + np.arange(2000) * np.timedelta64(7, "h")
     table = pl.DataFrame({"when": moments, "x": x, "y": (x > 0) ^ (random.random(2000) < noise)})
     study = es.Study(table, target="y", goal=0.4)
-    model = study.fit(["tree"], quick=True).model
+    if fitted_here:
+        model = study.fit(["tree"], quick=True).model
+    else:
+        model = es.TreeClassifier(1).fit(*study.development)
     with pytest.raises(es.InputError, match="--time"):
         study.prove(model)
     assert study.prove(model, independent=True).outcome == "proved"

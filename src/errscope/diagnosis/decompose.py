@@ -1,10 +1,11 @@
 """`decompose` and `learning_curve`: the diagnosis of a model on rows that are already in memory."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from errscope.bounds.checks import check_share
 from errscope.diagnosis.classes import class_of
 from errscope.diagnosis.curve import Room, learning_curve_of
 from errscope.diagnosis.diagnose import diagnose
@@ -20,8 +21,7 @@ from errscope.models.family import Problem
 from errscope.models.tree.family import TreeFamily
 from errscope.selection.candidates import as_family
 from errscope.selection.choice import Choice, choose
-from errscope.selection.problems import loss_for
-from errscope.tables.copies import group_copies
+from errscope.selection.problems import check_goal, loss_for, problem_for
 from errscope.tables.dataset import Dataset, Inputs
 from errscope.tables.encoder import prepare
 
@@ -58,7 +58,8 @@ def decompose(
     If `X` is one of `errscope.distributions`, the parts are the true ones, as a mean over `repeats`
     training sets of `rows` rows.
     """
-    _check(goal, confidence, costs)
+    check_goal(goal, with_costs=costs is not None)
+    check_share("confidence", confidence)
     executor = Executor(client=client)
     with limit_threads(n_jobs):
         if isinstance(X, Distribution):
@@ -69,7 +70,7 @@ def decompose(
             no_rows = Dataset(Inputs(np.empty((0, 0)), ()), np.empty(0, np.int32), X.classes)
             known_loss = loss_for(no_rows, costs=costs)
             return true_parts(as_family(estimator), X, known_loss, rows, repeats, seed, executor)
-        problem = _problem_of(X, y, groups, times, loss, costs, seed)
+        problem = problem_for(prepare(X, y, groups, times)[1], loss, costs, seed, cv)
         choice = _choose(problem, estimator, cv, executor)
         selection, evaluator = choice.selection, choice.evaluator
         return diagnose(
@@ -107,9 +108,9 @@ def learning_curve(
 
     The extrapolation stays above `floor`. `decompose` estimates that, and so gives a surer curve.
     """
-    _check(goal, 0.95, costs)
+    check_goal(goal, with_costs=costs is not None)
     with limit_threads(n_jobs):
-        problem = _problem_of(X, y, groups, times, loss, costs, seed)
+        problem = problem_for(prepare(X, y, groups, times)[1], loss, costs, seed, cv)
         choice = _choose(problem, estimator, cv, Executor(client=client))
         model = score(choice.evaluator, choice.family, choice.rung, "Scoring the model")
         assert isinstance(model, Scored)  # the choice scored it
@@ -123,13 +124,6 @@ def learning_curve(
     return curve
 
 
-def _problem_of(
-    X: Any, y: Any, groups: Any, times: Any, loss: str, costs: Any, seed: int
-) -> Problem:
-    _, data = prepare(X, y, groups, times)
-    return Problem(group_copies(data), loss_for(data, loss, costs), seed)
-
-
 def _choose(problem: Problem, estimator: Any, cv: Any, executor: Executor) -> Choice:
     from errscope.selection.tree_cv import TreeClassifierCV
 
@@ -137,11 +131,3 @@ def _choose(problem: Problem, estimator: Any, cv: Any, executor: Executor) -> Ch
     if type(estimator) is TreeClassifierCV and estimator.max_depth and not estimator.class_weight:
         estimator = TreeFamily(estimator.max_depth)
     return choose(problem, [estimator], folds=cv, executor=executor)
-
-
-def _check(goal: Any, confidence: Any, costs: Any) -> None:
-    most = 1 if costs is None else np.inf
-    if goal is not None and not (isinstance(goal, Real) and 0 < float(goal) < most):
-        raise InputError(f"The goal is {goal!r}; give an error as a fraction, such as 0.1.")
-    if not (isinstance(confidence, Real) and 0 < float(confidence) < 1):
-        raise InputError(f"The confidence is {confidence!r}; give a fraction, such as 0.95.")

@@ -14,13 +14,11 @@ from errscope.diagnosis.scored import Pairing, losses_of, rungs_of
 from errscope.errors import InputError, suggest
 from errscope.execution.tasks import Executor
 from errscope.execution.threads import limit_threads
-from errscope.models.family import Problem
 from errscope.models.majority import MajorityFamily
 from errscope.selection.candidates import as_family
 from errscope.selection.evaluation import Evaluator, Trial, Unfinished
-from errscope.selection.problems import loss_for
+from errscope.selection.problems import problem_for
 from errscope.selection.splits import make_folds
-from errscope.tables.copies import group_copies
 from errscope.tables.encoder import prepare
 
 if TYPE_CHECKING:
@@ -114,7 +112,7 @@ def column_experiment(
     growing = [hidden(names[:count]) for count in range(len(names) + 1)]
     without = [hidden([other for other in names if other != name]) for name in names]
     distinct = list(dict.fromkeys([*growing, *alone, *without]))
-    problem = Problem(group_copies(data), loss_for(data, loss, costs), seed)
+    problem = problem_for(data, loss, costs, seed, cv)
     if reason := family.obstacle(problem):
         raise InputError(f"The model cannot be used ({reason}); name another.")
     evaluator = Evaluator(problem, make_folds(problem.data, cv, seed), Executor(client=client))

@@ -6,12 +6,9 @@ from typing import TYPE_CHECKING, Any
 from errscope.execution.tasks import Executor
 from errscope.execution.threads import limit_threads
 from errscope.models.classifier import Classifier
-from errscope.models.family import Problem
 from errscope.selection.choice import choose
-from errscope.selection.problems import loss_for
+from errscope.selection.problems import problem_for
 from errscope.selection.results import Selection
-from errscope.selection.splits import is_count
-from errscope.tables.copies import group_copies
 from errscope.tables.encoder import prepare
 
 if TYPE_CHECKING:
@@ -50,9 +47,7 @@ def select(
     `costs` is a matrix of [true, predicted] by sorted class, or a mapping from such pairs.
     """
     encoder, data = prepare(X, y, groups, times)
-    if is_count(cv):
-        data = group_copies(data)
-    problem = Problem(data, loss_for(data, loss, costs), seed)
+    problem = problem_for(data, loss, costs, seed, cv)
     with limit_threads(n_jobs):
         executor = Executor(client=client)
         choice = choose(

@@ -11,13 +11,23 @@ from errscope.holdout.proving import Answers
 from errscope.losses import Loss
 from errscope.models.classifier import Classifier
 from errscope.study.findings import Findings
+from errscope.study.training_rows import training_row_counts
 from errscope.tables.columns import as_text
 from errscope.tables.dataset import Dataset
 
 
-def answers_of(models: Any, test: Dataset, loss: Loss) -> Answers:
-    """`models` is one model or fit result, a list of them, or a mapping from names to them."""
+def answers_of(models: Any, test: Dataset, loss: Loss, all_rows: int | None = None) -> Answers:
+    """`models` is one model or fit result, a list of them, or a mapping from names to them.
+
+    A model that says it was trained on `all_rows`, test rows and all, is refused.
+    """
     named = _named(models)
+    for name, model in named.items():
+        if all_rows and len(test) and all_rows in training_row_counts(model):
+            raise InputError(
+                f"{name} was trained on all {all_rows:,} rows, so it has seen the test set; train "
+                "it on `study.development` alone."
+            )
     predictions = {name: _predicted(model, test) for name, model in named.items()}
     ours = {name: model for name, model in named.items() if isinstance(model, Classifier)}
     hashes = {name: found for name, model in ours.items() if (found := model.fingerprint())}

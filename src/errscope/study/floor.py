@@ -8,8 +8,8 @@ from errscope.diagnosis.floor.results import Floor
 from errscope.execution.tasks import Executor
 from errscope.holdout.sealing import unsealed
 from errscope.models.family import Problem
+from errscope.selection.problems import loss_for
 from errscope.study.fitting import locate_suspects
-from errscope.study.settings import loss_of
 from errscope.tables.options import ReadOptions
 from errscope.tables.table import read_table
 
@@ -32,7 +32,7 @@ def floor_of_table(
     """The noise floor of the rows that no earlier fit has sealed."""
     table = read_table(source, target, options)
     data, rows, notes = unsealed(table)
-    problem = Problem(data, loss_of(data, loss, costs), seed)
+    problem = Problem(data, loss_for(data, loss, costs), seed)
     floor = floor_of(problem, Executor(client=client), brackets=brackets, suspects=suspects)
     assert floor is not None  # there was no deadline
     floor = locate_suspects(floor, table.positions[rows])

@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from errscope.arrays import Array, Ints
+from errscope.arrays import Array, Floats, Ints
 from errscope.errors import InputError
 from errscope.execution.checkpoints import Checkpoints
 from errscope.execution.tasks import Executor
@@ -24,10 +24,10 @@ from errscope.holdout.terms import Budget, Claim, Drift
 from errscope.models.classifier import Classifier
 from errscope.models.family import Problem
 from errscope.selection.choice import choose
+from errscope.selection.problems import check_goal, loss_for
 from errscope.study import fitting, folders, runs
 from errscope.study.answers import answers_of
 from errscope.study.findings import Findings, Provenance, state_after
-from errscope.study.settings import check_goal, loss_of
 from errscope.tables.columns import as_text
 from errscope.tables.dataset import Dataset
 from errscope.tables.leaks import restating_columns
@@ -97,8 +97,9 @@ class Study:
             hints = ReadOptions(decimal=options.decimal, day_first=options.day_first)
             self._test_file = None if test is None else schema.read(test, hints, labelled=True)
             self._sealed = seal(self._table, self._test_file, share=test_share, budget=budget)
-        self._loss = loss_of(self._sealed.development, loss, costs)
+        self._loss = loss_for(self._sealed.development, loss, costs)
         self._test_state = self._sealed.state
+        self._was_fitted = False
         self._drift: Drift | None = None
 
     def __repr__(self) -> str:
@@ -197,7 +198,7 @@ class Study:
         """
         goal = self.goal if goal is None else goal
         claim = Claim(goal, confidence, independent, unused_only=unused_only)
-        certificates = prove(self._sealed.record, self._answers(model), claim, self._drift)
+        certificates = prove(self._sealed.record, self._answers(model), claim, self._known_drift())
         self._test_state = state_after(certificates[0])
         return certificates if isinstance(model, Mapping | list) else certificates[0]
 
@@ -207,7 +208,7 @@ class Study:
         """Spend the test set on whether `model` has a lower true error than `rival`."""
         claim = Claim(None, confidence, independent)
         answers = self._answers([model, rival])
-        comparison = compare(self._sealed.record, answers, claim, self._drift)
+        comparison = compare(self._sealed.record, answers, claim, self._known_drift())
         self._test_state = "used up"
         return comparison
 
@@ -226,7 +227,8 @@ class Study:
         explanation = fitting.Explanation()
         if not quick:
             explanation = fitting.explain(choice, self.goal, self.development_rows, bool(command))
-        if (moments := table.moments()) and data.times is None and not self._independent:
+        self._was_fitted = True
+        if moments := self._moments():
             self._drift = fitting.drift_of(choice, moments, sealed.development_rows)
         chosen, schema = choice.selection.chosen, table.schema
         model = Classifier(
@@ -265,7 +267,19 @@ class Study:
         return runs.save(result, result.model, self._sealed.test, frame, folder)
 
     def _answers(self, models: Any) -> Answers:
-        return answers_of(models, self._sealed.test, self._loss)
+        all_rows = len(self._table) + len(self._test_file or ())
+        return answers_of(models, self._sealed.test, self._loss, all_rows)
+
+    def _known_drift(self) -> Drift | None:
+        """If nothing was fitted here, a quick tree stands in for the user's model."""
+        if not self._was_fitted and self._moments():
+            self.fit(["tree"], quick=True)
+        return self._drift
+
+    def _moments(self) -> dict[str, Floats]:
+        """The time columns along which the error may drift unnoticed."""
+        is_declared = self._independent or self._sealed.development.times is not None
+        return {} if is_declared else self._table.moments()
 
 
 def _names(columns: str | Sequence[str]) -> tuple[str, ...]:

@@ -11,9 +11,8 @@ from errscope.execution.tasks import Executor
 from errscope.execution.threads import limit_threads
 from errscope.models.family import Problem
 from errscope.selection.evaluation import Evaluator
-from errscope.selection.problems import loss_for
+from errscope.selection.problems import problem_for
 from errscope.selection.splits import make_folds
-from errscope.tables.copies import group_copies
 from errscope.tables.encoder import prepare
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ def bayes_floor(
     """
     _, data = prepare(X, y, groups, times)
     with limit_threads(n_jobs):
-        problem = Problem(group_copies(data), loss_for(data, loss, costs), seed)
+        problem = problem_for(data, loss, costs, seed)
         floor = floor_of(problem, Executor(client=client), brackets=brackets, suspects=suspects)
     assert floor is not None  # there was no deadline
     return floor
