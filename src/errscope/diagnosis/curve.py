@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Floats
+from errscope.arrays import Floats, own_generator
 from errscope.diagnosis.classes import HypothesisClass
 from errscope.diagnosis.results import CurvePoint, LearningCurve
 from errscope.diagnosis.scored import Pairing, Scored, losses_of, score
@@ -107,9 +107,7 @@ def learning_curve_of(
     now = len(problem.data)
     changes = {times: futures.change(times * now / trained) for times in (1, *_AHEAD)}
     for times, seen in _by_narrowing(evaluator, model, known, now / trained).items():
-        draws = np.random.default_rng(0).normal(
-            seen.estimate, (seen.high - seen.low) / 3.92, _DRAWS
-        )
+        draws = own_generator(0).normal(seen.estimate, (seen.high - seen.low) / 3.92, _DRAWS)
         for later in (one for one in changes if one >= times):
             changes[later] = np.minimum(changes[later], draws)
     extrapolated = [CurvePoint(times * now, ahead(changes[times])) for times in _AHEAD]
@@ -162,7 +160,7 @@ def _mean_rows(folds: Sequence[Fold]) -> float:
 def _shrunk(evaluator: Evaluator, folds: Sequence[Fold]) -> list[list[Fold]]:
     """The folds with nested random shares of their training rows, or of their groups."""
     units = units_of(evaluator.problem.data)
-    random = np.random.default_rng(evaluator.problem.seed)
+    random = own_generator(evaluator.problem.seed)
     places = []
     for fold in folds:
         ranks = np.unique(units[fold.train], return_inverse=True)[1]
@@ -192,7 +190,7 @@ def _weigh(
     scales: Floats, observed: Floats, covariance: Floats, error: Estimate, room: Room
 ) -> _Futures:
     """`observed` is the error at each scale less that at the first, which is the full size."""
-    random = np.random.default_rng(0)
+    random = own_generator(0)
     # Exponents run from about 1/5, for local methods in many dimensions, to 1 for few parameters.
     exponents = np.exp(random.normal(np.log(0.5), 0.55, _DRAWS))
     most = max(error.estimate - room.lowest, 0.0)

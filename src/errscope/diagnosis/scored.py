@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Floats, Ints, own_generator
 from errscope.losses import Loss
 from errscope.models.family import Family, Rung
 from errscope.results import Estimate
@@ -81,7 +81,7 @@ class Pairing:
     """Means over some rows, with 95% ranges that respect their groups and their order in time."""
 
     def __init__(self, data: Dataset, rows: Ints) -> None:
-        self._blocks = blocks_of(data, rows, np.random.default_rng(0))
+        self._blocks = blocks_of(data, rows, own_generator(0))
         self._shares = np.bincount(self._blocks) / len(rows)
 
     def covariance(self, series: Sequence[Floats]) -> Floats:

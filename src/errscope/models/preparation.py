@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from errscope.arrays import Array, Floats, Ints
+from errscope.arrays import Array, Floats, Ints, own_generator
 from errscope.models.family import SavedModel
 from errscope.tables.dataset import Dataset
 
@@ -123,7 +123,7 @@ def spread_over(rows: Ints, count: int) -> Ints:
     """At most `count` of the rows, drawn the same way every time, in their order."""
     if len(rows) <= count:
         return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), count, replace=False))]
+    return rows[np.sort(own_generator(0).choice(len(rows), count, replace=False))]
 
 
 def _sample(data: Dataset, rows: Ints) -> tuple[Floats, Ints]:

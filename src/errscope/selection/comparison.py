@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Bools, Floats, Ints
+from errscope.arrays import Bools, Floats, Ints, own_generator
 from errscope.results import Estimate
 from errscope.selection.splits import units_of
 from errscope.tables.dataset import Dataset
@@ -30,7 +30,7 @@ def compare(
     losses: Iterable[Floats], data: Dataset, rows: Ints, worst_loss: float, seed: int
 ) -> Comparison:
     """`losses` gives each candidate's loss on each of `rows`. The first of equal ones wins."""
-    rng = np.random.default_rng(seed)
+    rng = own_generator(seed)
     blocks = blocks_of(data, rows, rng)
     sizes = np.bincount(blocks).astype(float)
     sums: Floats = np.stack(

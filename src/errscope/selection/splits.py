@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from errscope.arrays import Ints
+from errscope.arrays import Ints, own_generator
 from errscope.errors import InputError
 from errscope.models.family import Fold
 from errscope.tables.dataset import Dataset
@@ -25,7 +25,7 @@ def make_folds(
     count = int(cv)
     if count < 2:
         raise InputError(f"Cross-validation cannot use {count} folds; ask for 2 or more.")
-    rng = np.random.default_rng(seed)
+    rng = own_generator(seed)
     if data.times is not None:
         ends = np.arange(1, count + 2) / (count + 1)
         return _time_folds(data.times, data.groups, ends, rng)
@@ -38,7 +38,7 @@ def validation_fold(data: Dataset, seed: int = 0, share: float = 0.25) -> Fold:
 
     It is not stratified: the bounds for a validation set need a simple random sample.
     """
-    rng = np.random.default_rng(seed)
+    rng = own_generator(seed)
     if data.times is not None:
         return _time_folds(data.times, data.groups, np.array([1 - share, 1.0]), rng)[0]
     return _fold_at(_deal(data, max(round(1 / share), 2), rng, stratify=False), 0)

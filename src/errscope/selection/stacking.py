@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Floats, Ints, own_generator
 from errscope.models.boosting import BoostingFamily
 from errscope.models.ensemble.family import EnsembleFamily, Voice
 from errscope.models.ensemble.pool import Pool
@@ -84,7 +84,7 @@ def redundancy(data: Dataset, rows: Ints, values: Floats) -> float:
     """How many rows weigh as one in the mean of `values`, given their groups and periods."""
     clusterings = [units_of(data)[rows]]
     if data.times is not None:
-        clusterings.append(blocks_of(data, rows, np.random.default_rng(0)))
+        clusterings.append(blocks_of(data, rows, own_generator(0)))
     centred, effects = values - values.mean(dtype=float), [1.0]
     for clusters in clusterings if centred.any() else ():
         count, sums = np.count_nonzero(np.bincount(clusters)), np.bincount(clusters, centred)
@@ -133,7 +133,7 @@ def _can_be_pooled(scored: HeldOut) -> bool:
 
 def _cross_fitted(data: Dataset, rows: Ints, opinions: Floats) -> Floats:
     """Whole groups or periods are set aside in turn while the weights are fitted."""
-    blocks = blocks_of(data, rows, np.random.default_rng(0))
+    blocks = blocks_of(data, rows, own_generator(0))
     folds = blocks * _POOL_FOLDS // (blocks.max() + 1)
     shares: Floats = opinions.mean(axis=0)  # stands only where there are no other rows
     for fold in np.unique(folds):

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Ints
+from errscope.arrays import Ints, own_generator
 from errscope.bounds import srm_penalty
 from errscope.errors import InputError
 from errscope.models.family import Bounded, Family, Fold, Model, Problem, Rung, Scores
@@ -27,7 +27,7 @@ def evidence(problem: Problem) -> Problem:
         )
     if data.groups is None:
         return problem
-    shuffled = np.random.default_rng(problem.seed).permutation(len(data))
+    shuffled = own_generator(problem.seed).permutation(len(data))
     rows = np.sort(shuffled[np.unique(data.groups[shuffled], return_index=True)[1]])
     return Problem(replace(data.take(rows), groups=None), problem.loss, problem.seed)
 

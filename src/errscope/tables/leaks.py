@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from errscope.arrays import Bools, Floats, Ints
+from errscope.arrays import Bools, Floats, Ints, own_generator
 from errscope.tables.dataset import Dataset
 
 _SAMPLE_ROWS = 256
@@ -25,7 +25,7 @@ def restating_columns(data: Dataset) -> tuple[str, ...]:
 
 def _suspects(data: Dataset) -> Bools:
     """A lenient look at a few rows of each class, which clears nearly every feature at once."""
-    generator, class_count = np.random.default_rng(0), len(data.classes)
+    generator, class_count = own_generator(0), len(data.classes)
     share = max(_SAMPLE_ROWS // class_count, 4)
     by_class = (np.flatnonzero(data.labels == code) for code in range(class_count))
     rows = generator.permutation(
@@ -62,6 +62,6 @@ def _restates(column: Floats, labels: Ints, is_ordered: bool) -> bool:
     if not is_ordered or len(labels) < 10 * classes:
         return False
     # Otherwise the label may be this number cut into ranges. Ties are shuffled.
-    order = np.lexsort((np.random.default_rng(0).random(len(labels)), codes))
+    order = np.lexsort((own_generator(0).random(len(labels)), codes))
     changes = np.count_nonzero(np.diff(labels[order]))
     return bool(changes - (classes - 1) <= allowed)

@@ -141,3 +141,10 @@ def test_the_brackets_match_their_definitions():
     assert cover_hart.high == pytest.approx(nearest)
     assert 2 * cover_hart.low * (1 - cover_hart.low) == pytest.approx(nearest)
     assert ghp.high == pytest.approx(np.sum(y[first] != y[second]) / 300)
+
+
+def test_labels_flipped_with_the_same_seed_do_not_line_up_with_the_splits():
+    X, y = es.distributions.diagonal(noise=0.0).sample(1000, seed=3)
+    flipped = np.random.default_rng(0).permutation(1000) < 250
+    floor = es.bayes_floor(X, (y == y[0]) ^ flipped, seed=0)
+    assert floor.estimate == pytest.approx(0.25, abs=0.03)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Floats, Ints, own_generator
 from errscope.diagnosis.floor.results import Bracket
 from errscope.execution.threads import check_stopped
 from errscope.models.family import Problem
@@ -14,7 +14,7 @@ _ROWS = 10_000  # the spanning tree takes time in their square
 
 def textbook_brackets(problem: Problem) -> tuple[Bracket, ...]:
     """Cover and Hart's from the nearest neighbor, and the generalized Henze-Penrose (GHP) one."""
-    data, random = problem.data, np.random.default_rng(problem.seed)
+    data, random = problem.data, own_generator(problem.seed)
     if problem.loss.kind != "zero-one":
         return ()
     rows = np.sort(random.permutation(len(data))[:_ROWS])

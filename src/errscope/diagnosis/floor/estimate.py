@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Floats, Ints, own_generator
 from errscope.diagnosis.floor.brackets import textbook_brackets
 from errscope.diagnosis.floor.counting import count_cells
 from errscope.diagnosis.floor.measures import Reach, measure, suspects_among
@@ -122,7 +122,7 @@ def _halved_folds(evaluator: Evaluator) -> list[Fold]:
         folds = folds[: 1 if len(data) >= _ROWS_FOR_ONE_FOLD else 2]
         sizes = [float(np.mean(sizes))] * len(folds)
     units = units_of(data)
-    turns = np.random.default_rng(evaluator.problem.seed).permutation(units.max() + 1)[units]
+    turns = own_generator(evaluator.problem.seed).permutation(units.max() + 1)[units]
     return [
         Fold(train[turns[train] <= np.quantile(turns[train], min(size / len(train), 1))], held_out)
         for (train, held_out), size in zip(folds, sizes, strict=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from errscope.arrays import Ints
+from errscope.arrays import Ints, own_generator
 from errscope.models.ensemble.additive import Additive, fit_additive
 from errscope.models.ensemble.basis import LEVELS, Basis, Shape, Training
 from errscope.models.ensemble.forest import Forest, fit_forest
@@ -42,7 +42,7 @@ class Screened:
         width, features = len(self.level_counts), screen(data, rows, FEATURES)
         # The fold seeds the learners too, or all folds would share one run of luck.
         self.seed = [problem.seed, int(rows.sum())]
-        shuffled = np.random.default_rng(self.seed).permutation(rows)
+        shuffled = own_generator(*self.seed).permutation(rows)
         shuffled = shuffled[: min(ROWS, max(_CELLS // width, 3000))]
         self.values, self.labels = data.inputs.values[shuffled], data.labels[shuffled]
         self.sample = slice(max(_SAMPLE_CELLS // width, len(shuffled) // 6, 4000))
@@ -55,7 +55,7 @@ class Screened:
         self.evident = self.ranking[evidence[self.ranking] > 0.5 + np.log(max(width, 20))]
 
     def fit(self, name: str) -> Fitted:
-        return LEARNERS[name].fit(self, np.random.default_rng([*self.seed, *name.encode()]))
+        return LEARNERS[name].fit(self, own_generator(*self.seed, *name.encode()))
 
     @cached_property
     def _additive_fit(self) -> tuple[Basis, Additive, Ints]:

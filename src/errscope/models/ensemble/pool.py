@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from errscope.arrays import Bools, Floats, Ints
+from errscope.arrays import Bools, Floats, Ints, own_generator
 
 _CELLS = 100_000  # rows × classes that the weights are fitted to
 _DOUBT = 0.004  # shared among the classes, so that no member can veto one
@@ -29,7 +29,7 @@ class Pool:
         """
         members, rows, classes = opinions.shape
         step = -(-rows // max(_CELLS // classes, 1000))
-        sample = np.random.default_rng(0).permutation(rows)[::step]
+        sample = own_generator(0).permutation(rows)[::step]
         logs, labels = _logs(opinions[:, sample]), labels[sample]
         flat, truth = logs.reshape(members, -1), (labels, np.arange(len(labels)))
         # A little ridge shares the weight between members that agree, and steadies small tables.

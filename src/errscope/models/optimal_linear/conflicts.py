@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import optimize, sparse
 
-from errscope.arrays import Bools, Floats, Ints
+from errscope.arrays import Bools, Floats, Ints, own_generator
 from errscope.execution.threads import check_stopped
 
 
@@ -28,7 +28,7 @@ class ConflictSearch:
         self._signed = signs * np.column_stack([standard, ones])
         self._costs = np.abs(gains)
         self._conflicts: set[tuple[int, ...]] = set()
-        self._random = np.random.default_rng(0)
+        self._random = own_generator(0)
         self.rule, self.least_cost = rule, 0.0
 
     def run(self, programs: float, seconds_left: Callable[[], float]) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Floats, Ints, own_generator
 from errscope.execution.threads import check_stopped
 from errscope.models.family import Problem
 from errscope.models.logistic import logistic_path
@@ -92,7 +92,7 @@ def _search_locally(
     path = logistic_path(points, (gains > 0).astype(np.int32), 2, (0.1, 100.0))
     rules = [best_rule_along(points.astype(float), gains, weights[0, :-1]) for weights in path]
     rule = max(rules, key=lambda found: gain_of(points, gains, found))
-    random = np.random.default_rng(seed)
+    random = own_generator(seed)
     for _ in range(effort.restarts):
         rule = improve(points, gains, rule, random)
         if effort.seconds_left() <= 0:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from errscope.arrays import Ints
+from errscope.arrays import Ints, own_generator
 from errscope.losses import Loss
 from errscope.models.family import Family, Fold, Problem, Rung, Scores
 from errscope.models.optimal_tree.nodes import Node, from_tree, to_model
@@ -83,7 +83,7 @@ class OptimalTreeFamily(Family):
 
         A bound for some of the rows holds for all of them, unlike one for some features.
         """
-        data, rng = problem.data, np.random.default_rng(problem.seed)
+        data, rng = problem.data, own_generator(problem.seed)
         width = len(data.inputs.features)
         passes = self.work // 10  # what a search of depth two may spend on rows × features²
         if len(rows) > (most_rows := max(passes // width**2, _FEWEST_ROWS)):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Floats, Ints, own_generator
 from errscope.execution.threads import check_stopped
 from errscope.models.family import Problem
 from errscope.models.tree.code import (
@@ -46,7 +46,7 @@ class Found(NamedTuple):
 
 def least_bounds(problem: Problem, max_depth: int, delta: float) -> list[Found]:
     """For depths 1 to `max_depth`. With probability 1 − delta all the bounds hold together."""
-    rng = np.random.default_rng(problem.seed)
+    rng = own_generator(problem.seed)
     search = _Search(problem, TreeCode.learn(problem.data, rng), min(max_depth, _DEEPEST))
     labels, rows = problem.data.labels, np.arange(len(problem.data))
     tried: list[tuple[float, int, Coded]] = []
