@@ -23,7 +23,8 @@ def test_the_rows_needed_reach_the_goal():
     truth = diagonal(0, columns=3)
     curve = es.learning_curve(es.TreeClassifier(), *truth.sample(3000), goal=0.04)
     assert 2400 < curve.rows_needed_low < curve.rows_needed
-    assert true_error(truth, curve.rows_needed) == pytest.approx(0.04, abs=0.012)
+    assert true_error(truth, curve.rows_needed_low) > 0.04 > true_error(truth, curve.rows_needed)
+    assert true_error(truth, curve.rows_needed) > 0.02
 
 
 def test_a_flat_curve_promises_nothing():

@@ -6,13 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from errscope.bounds.checks import check_share
-from errscope.diagnosis.classes import class_of
-from errscope.diagnosis.curve import Room, learning_curve_of
 from errscope.diagnosis.diagnose import diagnose
 from errscope.diagnosis.floor.estimate import estimate_floor
 from errscope.diagnosis.known import true_parts
 from errscope.diagnosis.results import Decomposition, LearningCurve
-from errscope.diagnosis.scored import Scored, score
 from errscope.distributions import Distribution
 from errscope.errors import InputError
 from errscope.execution.tasks import Executor
@@ -88,37 +85,12 @@ def decompose(
         )
 
 
-def learning_curve(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    *,
-    goal: float | None = None,
-    floor: float = 0.0,
-    cv: Any = None,
-    groups: Any = None,
-    times: Any = None,
-    loss: str = "zero-one",
-    costs: Any = None,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    client: "Client | None" = None,
-) -> LearningCurve:
+def learning_curve(estimator: Any, X: Any, y: Any, **settings: Any) -> LearningCurve:
     """The error with fewer rows, extrapolated to more, and the rows that `goal` would need.
 
-    The extrapolation stays above `floor`. `decompose` estimates that, and so gives a surer curve.
+    It takes the `settings` of `decompose`, whose floor and parts guide the extrapolation.
     """
-    check_goal(goal, with_costs=costs is not None)
-    with limit_threads(n_jobs):
-        problem = problem_for(prepare(X, y, groups, times)[1], loss, costs, seed, cv)
-        choice = _choose(problem, estimator, cv, Executor(client=client))
-        model = score(choice.evaluator, choice.family, choice.rung, "Scoring the model")
-        assert isinstance(model, Scored)  # the choice scored it
-        error = choice.selection.estimate
-        known = class_of(problem, choice.family, choice.rung, seconds=0)
-        curve = learning_curve_of(
-            choice.evaluator, model, known, error, Room(floor), goal, seconds=1e9
-        )
+    curve = decompose(estimator, X, y, **settings).curve
     if curve is None:
         raise InputError("The model cannot be fitted on half of these rows; give more rows.")
     return curve

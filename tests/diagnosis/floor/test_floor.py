@@ -75,7 +75,7 @@ def test_a_label_that_belongs_to_the_group_cannot_be_learned(blur):
     X = random.normal(size=(40, 3))[groups] + random.normal(0, blur, (1200, 3))
     floor = es.bayes_floor(X, groups % 2, groups=groups)
     assert floor.estimate > 0.3
-    assert floor.low < 0.3 and floor.high == 0.5
+    assert floor.low < 0.5 - 1.96 * np.sqrt(0.25 / 40) and floor.high == 0.5  # as for 40 draws
 
 
 def test_time_order_text_and_missing_cells():

@@ -95,7 +95,9 @@ def _floor(evaluator: Evaluator, figure: Estimate, reach: Reach) -> Floor:
     # No floor lies above the error of the best constant guess, or of a random one.
     ceiling = min(reach.baseline + _Z * reach.standard_error, float(loss.costs.mean(axis=1).max()))
     estimate = min(figure.estimate, reach.baseline)
-    low, high = min(figure.low, estimate), max(min(figure.high, ceiling), estimate)
+    # A stack that did worse than guessing leaves no less doubt, so the low end moves down too.
+    low = max(min(figure.low - (figure.estimate - estimate), estimate), 0.0)
+    high = max(min(figure.high, ceiling), estimate)
     return Floor(estimate, low, high, "stack", len(data), loss.kind, reach.baseline, reach.error)
 
 
