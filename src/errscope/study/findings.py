@@ -1,20 +1,18 @@
 """What a fit found, as plain values: the content of `result.json` and of the report."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from errscope.diagnosis.floor.results import Floor
 from errscope.diagnosis.results import Advice, Decomposition, Part
-from errscope.holdout.results import Certificate, Prospect
+from errscope.holdout.results import Certificate, Prospect, State
 from errscope.holdout.terms import Drift, SealRecord
 from errscope.models.tree.nodes import Node
 from errscope.results import Result
 from errscope.selection.results import Candidate, Selection
 from errscope.tables.summary import TableSummary
-
-HoldoutState = Literal["sealed", "open", "used up"]
 
 _PARTS: tuple[Part, ...] = ("noise", "bias", "optimization", "generalization")
 
@@ -54,7 +52,7 @@ class Findings(Result):
     goal: float | None
     costs: tuple[tuple[float, ...], ...]  # [true][predicted], whatever the loss
     seal: SealRecord
-    test_state: HoldoutState
+    test_state: State
     selection: Selection
     floor: Floor | None
     diagnosis: Decomposition | None
@@ -129,5 +127,5 @@ class Findings(Result):
         return dict(msgspec.to_builtins(answers)) | super().to_dict()
 
 
-def state_after(certificate: Certificate) -> HoldoutState:
+def state_after(certificate: Certificate) -> State:
     return "used up" if certificate.looks_left == 0 else "open"

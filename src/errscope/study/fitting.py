@@ -6,6 +6,7 @@ from typing import Any, Literal
 from errscope.arrays import Floats, Ints
 from errscope.diagnosis.floor.results import Floor
 from errscope.diagnosis.results import Decomposition, Disagreement
+from errscope.diagnosis.scored import Scored, losses_of, score
 from errscope.execution.tasks import Executor
 from errscope.holdout.drift import find_drift
 from errscope.holdout.terms import Drift
@@ -13,7 +14,6 @@ from errscope.models.tree.model import TreeModel
 from errscope.models.tree.nodes import Node
 from errscope.models.tree.rules import describe
 from errscope.selection.choice import Choice
-from errscope.selection.evaluation import HeldOut, Trial
 
 _DRAWN_DEPTH = 4
 
@@ -49,15 +49,11 @@ def drift_of(choice: Choice, moments: dict[str, Floats], rows: Ints) -> Drift | 
     """Whether the winner's held-out error moves along a time column of the table."""
     evaluator = choice.evaluator
     unhurried = replace(evaluator, executor=Executor(client=evaluator.executor.client))
-    scored = [done for done in evaluator.finished if done.family == choice.family]
-    held_out = (
-        next((done for done in scored if choice.rung in done.rungs), None)
-        or (unhurried.evaluate([Trial(choice.family, [choice.rung])], "Checking for drift")[0])
-    )
-    if not isinstance(held_out, HeldOut):
+    scored = score(unhurried, choice.family, choice.rung, "Checking for drift")
+    if not isinstance(scored, Scored):
         return None
-    groups = evaluator.problem.data.groups
-    losses = evaluator.losses(held_out, held_out.rungs.index(choice.rung))
+    held_out, groups = scored.held_out, evaluator.problem.data.groups
+    losses = losses_of(evaluator, scored)
     held_groups = None if groups is None else groups[held_out.rows]
     return find_drift(moments, rows[held_out.rows], losses, held_groups)
 
