@@ -56,3 +56,10 @@ def test_files_of_others_are_never_replaced(errscope, customers):
     before = Path("customers.csv").read_text()
     assert errscope("predict run customers.csv --out customers.csv").code == 2
     assert Path("customers.csv").read_text() == before
+
+
+def test_a_certificate_never_replaces_its_predictions(errscope):
+    text = "label,prediction\n" + "a,a\nb,b\n" * 50
+    Path("scored.csv").write_text(text)
+    assert errscope("prove --predictions scored.csv --goal 10% --out ./scored.csv").code == 2
+    assert Path("scored.csv").read_text() == text

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from errscope.cli.main import errscope as group
+from errscope.cli.commands import errscope as group
 
 
 def test_help_loads_no_numeric_library():

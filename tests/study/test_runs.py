@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -64,6 +65,34 @@ def test_a_save_that_died_halfway_is_finished_on_opening(fit, tmp_path, monkeypa
     run = es.load_run(tmp_path / "run")
     assert run.findings.chosen.params == {"max_depth": 1}
     assert run.model.fingerprint() == run.findings.provenance.model_hash
+
+
+def test_ctrl_c_while_files_are_moved_leaves_the_new_run_whole(fit, tmp_path, monkeypatch):
+    names = set(contents(Path(fit(quick=True).run)))
+    move = Path.replace
+
+    def interrupt_once(file, target):
+        move(file, target)
+        if file.parent.name == ".committed":
+            monkeypatch.setattr(Path, "replace", move)
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "replace", interrupt_once)
+    with pytest.raises(KeyboardInterrupt):
+        fit(quick=True, max_depth=1)
+    assert {file.name for file in (tmp_path / "run").iterdir()} == names
+    assert es.load_run(tmp_path / "run").findings.chosen.params == {"max_depth": 1}
+
+
+def test_only_an_abandoned_draft_is_cleared(fit, tmp_path):
+    old, recent, users = (tmp_path / "run" / f".draft-{end}" for end in ("a" * 32, "b" * 32, "1"))
+    for draft in (old, recent, users):
+        draft.mkdir(parents=True)
+        (draft / folders.SEALED).write_text("rows")
+    for draft in (old, users):
+        os.utime(draft, (0, 0))
+    fit(quick=True)
+    assert set((tmp_path / "run").glob(".*")) == {recent, users}
 
 
 @pytest.mark.parametrize("name", [folders.RESULT, folders.MODEL, folders.SEALED])

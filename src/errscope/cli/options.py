@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import fields
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
@@ -135,6 +136,12 @@ def _gathered(command: Command) -> Command:
 
 layout = _all_of(_LAYOUT, _gathered)
 reading = _all_of(_ROLES, layout)
+
+
+def refuse_overwriting(out: str | None, *tables: str | None) -> None:
+    files = [Path(table) for table in tables if table and Path(table).is_file()]
+    if out and Path(out).is_file() and any(map(Path(out).samefile, files)):
+        raise click.UsageError("--out names the table itself, which would be lost; give another.")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from errscope.cli import interrupts
 from errscope.cli import options as shared
 from errscope.cli.output import Exit, emit, emit_json
 
@@ -78,9 +79,12 @@ def prove(
         )
     _refuse_unless(bool(predictions), list(of_file), "is for --predictions; give it to `fit`")
     _refuse_unless(bool(runs), ["test", "trust"], "is for a run, not for --predictions; drop it")
+    shared.refuse_overwriting(out, predictions, test, of_file["costs"])
 
+    from errscope.holdout.looks import before_spending
     from errscope.holdout.terms import Claim
 
+    before_spending.set(interrupts.begin_spending)
     claim = Claim(goal, confidence, independent, sequential, unused_only, fresh)
     with shared.working():
         if predictions:

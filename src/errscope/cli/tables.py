@@ -35,14 +35,11 @@ def predict(
     options: ReadOptions,
 ) -> None:
     """Predict every row of a table, in order, as CSV."""
-    from pathlib import Path
-
     from errscope.study.predicting import predict_table
     from errscope.study.runs import load_run
     from errscope.tables.writing import write_csv
 
-    if out and Path(out).is_file() and Path(table).is_file() and Path(out).samefile(table):
-        raise click.UsageError("--out names the table itself, which would be lost; give another.")
+    shared.refuse_overwriting(out, table)
     with shared.working():
         predictions = predict_table(load_run(run, trust).model, table, options, probabilities)
     write_csv(predictions, out)

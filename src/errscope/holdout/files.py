@@ -44,12 +44,13 @@ def save_certificates(
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
         draft.replace(final)
     except OSError as error:
-        if draft.exists():
-            draft.unlink()
         raise InputError(
             f"The certificate cannot be written to {final} ({error.strerror}); put that right and "
             "repeat the request, which reprints it."
         ) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
 
 
 def load_certificates(path: str | os.PathLike[str]) -> tuple[Certificate | Comparison, ...]:

@@ -1,7 +1,8 @@
 """Whether a request may look at a test set, given the looks that came before."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +23,9 @@ _WAYS_FORWARD = (
     "repeat the earlier request to reprint its certificate, or collect fresh rows, and next time "
     "name several models at once or declare --attempts"
 )
+
+# Called before a new look is written: the last moment at which an exception spends nothing.
+before_spending: ContextVar[Callable[[], None]] = ContextVar("spending", default=lambda: None)
 
 
 @dataclass(eq=False)
@@ -104,6 +108,7 @@ def take_look(
         viewing = Viewing(look, before, counted, hashes, evidence, given - len(answers))
         yield viewing
         if is_new:
+            before_spending.get()()
             if all(other.test_hash != test_hash for other in earlier):
                 trace.save(ledger, test_hash)
             ledger.add_test_set(test_hash, test_hash, name, len(answers))

@@ -19,6 +19,7 @@ FORMAT = "errscope run"
 
 _OURS = (RESULT, MODEL, REPORT, SEALED, SEALED_TABLE, CERTIFICATE)
 _DRAFT, _COMMITTED = ".draft-", ".committed"
+_ABANDONED_SECONDS = 600
 
 
 def writable(folder: Path) -> Path:
@@ -49,12 +50,17 @@ def replacing(folder: Path, outdated: tuple[str, ...] = ()) -> Iterator[Path]:
     is_new, draft = not folder.exists(), folder / f"{_DRAFT}{uuid4().hex}"
     try:
         draft.mkdir(parents=True)
+        _clear_abandoned_drafts(draft)
         for name in outdated:
             (draft / name).touch()  # an empty file stands for a deletion
         yield draft
         settle(folder)
-        draft.rename(folder / _COMMITTED)
-        settle(folder)
+        try:
+            draft.rename(folder / _COMMITTED)
+            settle(folder)
+        except KeyboardInterrupt:
+            settle(folder)
+            raise
     except OSError as failure:
         raise InputError(
             f"The run cannot be saved in {folder} ({failure.strerror}); give another --out."
@@ -79,3 +85,12 @@ def settle(folder: Path) -> None:
                 (folder / file.name).unlink(missing_ok=True)
                 file.unlink()
         committed.rmdir()
+
+
+def _clear_abandoned_drafts(own: Path) -> None:
+    """Those of writers that were killed. A recent one may still have its writer."""
+    for draft in own.parent.glob(_DRAFT + "[0-9a-f]" * 32):
+        with suppress(OSError):
+            if own.stat().st_mtime - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                # Moved first, so that nobody can commit what is left of it.
+                shutil.rmtree(draft.rename(own / draft.name))
