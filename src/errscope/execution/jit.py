@@ -18,6 +18,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without the GIL kernels run under ordinary threads; numba's own parallel mode is not fork-safe.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# A subkernel needs no way in from Python, nor numba's runtime, which only counts references here.
+_INNER_OPTIONS = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
 
 
 def kernel(function: Function) -> Function:
@@ -31,14 +33,13 @@ def kernel(function: Function) -> Function:
 
 
 def subkernel(function: Function) -> Function:
-    """A function that only kernels call. It compiles faster, as it needs no way in from Python."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+    """A function that only kernels call. It compiles faster, but cannot create an array."""
+    return cast(Function, numba.njit(function, **_INNER_OPTIONS))
 
 
 def inlined(function: Function) -> Function:
     """A subkernel for inner loops, which LLVM always merges into its caller."""
-    options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(Function, numba.njit(function, **options))
+    return cast(Function, numba.njit(function, forceinline=True, **_INNER_OPTIONS))
 
 
 def _atomic_load(_: Any, flag: Any) -> Any:
@@ -56,12 +57,12 @@ is_raised: Callable[[Ints], int] = intrinsic(_atomic_load)
 
 
 def _source_digest(function: Callable[..., Any]) -> str:
-    """A hash of a kernel's file and of those it calls into, which names its cache files.
+    """A hash of a kernel's file, of those it calls into and of this one. It names the cache files.
 
     Numba itself watches only the first, and reuses file names after an edit or an upgrade, so that
     a second process can load stale code while the first is writing.
     """
-    files = {function.__code__.co_filename}
+    files = {__file__, function.__code__.co_filename}
     waiting = [function.__module__]
     while waiting:
         for value in list(vars(sys.modules[waiting.pop()]).values()):
