@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event, types
 from numba.extending import intrinsic
 
-from errscope.arrays import Ints
+from errscope.arrays import Array, Ints
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,6 +21,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A subkernel needs no way in from Python, nor numba's runtime, which only counts references here.
 _INNER_OPTIONS = {"no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
+
+# Kernels cast an index to this, which spares numba's check for a negative one.
+at = np.uint64
+# Numba would compile a callee once more for a bare constant, or for a narrower integer.
+variable = cast(Callable[[int], int], np.int64)
 
 
 def kernel(function: Function) -> Function:
@@ -40,6 +46,13 @@ def subkernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A subkernel for inner loops, which LLVM always merges into its caller."""
     return cast(Function, numba.njit(function, forceinline=True, **_INNER_OPTIONS))
+
+
+def read_only(array: Array, dtype: type) -> Array:
+    """Numba compiles again for each mix of writable and read-only arguments."""
+    view: Array = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
 
 
 def _atomic_load(_: Any, flag: Any) -> Any:

@@ -93,8 +93,9 @@ def test_the_sort_is_exact_to_the_last_bit(values):
         order = np.argsort(column, kind="stable")
         ranks = np.unique(column[order], return_inverse=True)[1]
         ranks[np.isnan(column[order])] = columns.packing.missing_rank
-        np.testing.assert_array_equal(columns.order(feature), order)
-        np.testing.assert_array_equal(columns.ranks(feature), ranks)
+        entries, packing = columns.entries[feature], columns.packing
+        np.testing.assert_array_equal(entries >> packing.row_shift & packing.row_mask, order)
+        np.testing.assert_array_equal(entries >> packing.rank_shift, ranks)
 
 
 def test_the_minimizer_is_an_optimized_tree_of_the_same_depth():

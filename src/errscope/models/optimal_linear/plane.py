@@ -16,6 +16,7 @@ import numpy as np
 from errscope.arrays import Floats, Ints
 from errscope.execution.jit import inlined, kernel, subkernel
 from errscope.models.optimal_linear.line import best_rule_along, gain_of
+from errscope.models.sorting import shell_sort
 
 ROUNDING = 4 * float(np.finfo(float).eps)
 
@@ -192,7 +193,7 @@ def _try_pairs(points: _Points, search: _Search, top: int, slack: float) -> int:
     """Try each line of the triangle that passes through two undecided points. Returns the work."""
     corners, sums, counts, _, order, best, pair = search
     count, rays = counts[top], points.rays
-    _sort(order, count)
+    shell_sort(order, points.everyone, count)
     work = 0
     for place in range(count):
         first = order[place]
@@ -246,17 +247,3 @@ def _sides(
             most, least, on_line = max(most, along), min(least, along), on_line + 1
     turned = max(most, along - least)
     return left + turned, right + turned, on_line
-
-
-@subkernel
-def _sort(order: Ints, count: int) -> None:
-    """Shell sort, which compiles in a fraction of the time of NumPy's."""
-    gap = count
-    while gap > 1:
-        gap = gap // 3 + 1 if gap > 2 else 1
-        for place in range(gap, count):
-            moving, slot = order[place], place
-            while slot >= gap and order[slot - gap] > moving:
-                order[slot] = order[slot - gap]
-                slot -= gap
-            order[slot] = moving

@@ -61,7 +61,8 @@ class OptimalTreeClassifier(TreeEstimator):
         check_depth(self.max_depth)
         seconds = _checked_limit("time_limit", self.time_limit)
         work = int(min(_checked_limit("work_limit", self.work_limit), UNLIMITED))
-        load_kernels()
+        if seconds < math.inf:
+            load_kernels()
         started = time.monotonic()
 
         is_limited = seconds < math.inf or work < UNLIMITED

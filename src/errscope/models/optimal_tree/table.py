@@ -12,7 +12,7 @@ import numpy as np
 
 from errscope.arrays import Bools, Floats, Ints
 from errscope.errors import InputError
-from errscope.execution.jit import inlined, kernel
+from errscope.execution.jit import inlined, kernel, variable
 from errscope.execution.threads import map_threads, thread_count
 from errscope.models.family import Problem
 from errscope.models.optimal_tree.orders import FEW_LEVELS, orders_of_all_subsets, promising_orders
@@ -208,7 +208,7 @@ def _sort_by_rank(ranks: Ints, labels: Ints, entries: Ints, tied: Ints, places: 
     """A counting sort. `tied` counts each column's rows that share a value with another label."""
     row_count = len(labels)
     for column in range(len(ranks)):
-        own, ordered, top = ranks[column], entries[column], 0
+        own, ordered, top = ranks[column], entries[column], variable(0)
         for row in range(row_count):
             top = max(top, own[row])
         for rank in range(top + 2):

@@ -5,25 +5,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Array, Bools, Ints
-from errscope.execution.jit import inlined, is_raised, kernel, subkernel
+from errscope.arrays import Array, Ints
+from errscope.execution.jit import at, inlined, is_raised, kernel, subkernel
 from errscope.execution.threads import check_stopped, stop_flag
 from errscope.models.tree.categories import NO_ROW, best_levels, tabulate
 from errscope.models.tree.columns import row_of
-from errscope.models.tree.gini import (
+from errscope.models.tree.gini import list_present
+from errscope.models.tree.rows import (
     Rows,
     add_rows,
-    at,
     count_side,
+    first_missing,
+    flip_rows,
+    flip_side,
     is_constant,
-    list_present,
-    mark_rows,
-    mark_side,
-    side_size,
+    lay_out_cut,
+    left_size,
+    mark_of,
 )
 from errscope.models.tree.search import Scratch, best_split, new_scratch
 from errscope.models.tree.structure import LEAF, Cells, cell, goes_right
-from errscope.models.tree.thresholds import first_missing, lay_out_cut, threshold_of
+from errscope.models.tree.thresholds import threshold_of
 
 DEFERRED = -2  # in place of a feature: the node is left for another thread
 
@@ -172,9 +174,10 @@ def _divide(
     node, runs, marks = nodes[parent], scratch.levels.runs, scratch.marks
     feature, start, stop = node["feature"], node["start"], node["stop"]
     # Only the smaller child's rows are counted and marked. They move to the end of the span.
-    is_left = 2 * side_size(runs, run_count, True) < stop - start
+    on_left = left_size(runs, run_count)
+    is_left = 2 * on_left < stop - start
     small, large = node["left"] + 1 - is_left, node["left"] + is_left
-    middle = stop - side_size(runs, run_count, is_left)
+    middle = stop - on_left if is_left else start + on_left
     nodes[large]["start"], nodes[large]["stop"] = start, middle
     nodes[small]["start"], nodes[small]["stop"] = middle, stop
     nodes[small]["depth"] = nodes[large]["depth"] = node["depth"] + 1
@@ -186,16 +189,16 @@ def _divide(
         large_classes += counts[large, label] > 0
         lead += counts[small, label] - counts[large, label]
     if max(small_classes, large_classes) > 1 and node["depth"] + 1 < depth_limit:
-        mark_side(rows, feature, runs, run_count, is_left, marks)
+        flip_side(rows, feature, runs, run_count, is_left, marks)
         in_order = feature if runs.goes_left[0] != is_left and runs.starts[1] == middle else -1
         _move_marked_last(rows, start, stop, in_order, marks, scratch.found.places)
-        mark_rows(rows, feature, middle, stop, marks, False)
+        flip_rows(rows, feature, middle, stop, marks)
     return lead if is_left else -lead
 
 
 @inlined
 def _move_marked_last(
-    rows: Rows, start: int, stop: int, in_order: int, marks: Bools, spare: Ints
+    rows: Rows, start: int, stop: int, in_order: int, marks: Ints, spare: Ints
 ) -> None:
     entries = rows.entries
     for feature in range(len(entries)):
@@ -206,7 +209,7 @@ def _move_marked_last(
         for place in range(start, stop):
             entry = entries[feature, at(place)]
             entries[feature, at(place - moved)] = spare[at(moved)] = entry
-            moved += marks[at(row_of(entry, rows.packing))]
+            moved += mark_of(marks, row_of(entry, rows.packing))
         for place in range(moved):
             entries[feature, at(stop - moved + place)] = spare[place]
 

@@ -11,18 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from errscope.arrays import Floats, Ints
-from errscope.execution.jit import inlined, subkernel
+from errscope.execution.jit import at, inlined, subkernel, variable
+from errscope.models.sorting import shell_sort
 from errscope.models.tree.columns import row_of
-from errscope.models.tree.gini import (
-    Rows,
-    Runs,
-    Tally,
-    add_rows,
-    at,
-    clear_left,
-    score_of,
-    variable,
-)
+from errscope.models.tree.gini import Tally, clear_left, score_of
+from errscope.models.tree.rows import Rows, Runs, add_rows
 
 NO_ROW = variable(-1)
 _CLASSES_TRIED = 8
@@ -110,7 +103,9 @@ def _cut_by_shares(
     rows: Rows, levels: Levels, lines: int, tally: Tally, class_count: int, best: float
 ) -> float:
     order, shares = levels.order, levels.shares
-    _sort(order, shares, lines)
+    for position in range(lines):
+        order[position] = position
+    shell_sort(order, shares, lines)
     clear_left(tally, class_count)
     limit = math.nan
     for position in range(lines - 1):
@@ -126,22 +121,6 @@ def _cut_by_shares(
         for position in range(lines):
             levels.runs.goes_left[position] = shares[position] <= limit
     return best
-
-
-@inlined
-def _sort(order: Ints, keys: Floats, count: int) -> None:
-    """Shell sort: numba's own argsort allocates, and takes seconds to compile."""
-    for place in range(count):
-        order[place] = place
-    gap = count
-    while gap > 1:
-        gap = gap * 3 // 8 | 1
-        for place in range(gap, count):
-            moving = order[at(place)]
-            while place >= gap and keys[at(order[at(place - gap)])] > keys[at(moving)]:
-                order[at(place)] = order[at(place - gap)]
-                place -= gap
-            order[at(place)] = moving
 
 
 @inlined

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Ints
+from errscope.arrays import Floats, Ints
 from errscope.errors import InputError
-from errscope.execution.jit import inlined, kernel
+from errscope.execution.jit import at, inlined, kernel, read_only
 from errscope.execution.threads import map_threads, thread_count
 from errscope.models.family import Problem
-from errscope.models.tree.structure import Cells, cell, cells_of, read_only
+from errscope.models.tree.structure import Cells, cell, cells_of
 from errscope.tables.dataset import Dataset
 
 _CELLS_PER_THREAD = 10_000
@@ -35,16 +35,6 @@ class SortedColumns(NamedTuple):
     packing: Packing
     cells: Cells
     level_counts: Ints
-
-    def order(self, feature: int) -> Ints:
-        """The rows in the feature's order."""
-        rows: Ints = (self.entries[feature] >> self.packing.row_shift) & self.packing.row_mask
-        return rows
-
-    def ranks(self, feature: int) -> Ints:
-        """Along `order`: 0, 1, 2… for distinct values, and `packing.missing_rank` for missing."""
-        ranks: Ints = self.entries[feature] >> self.packing.rank_shift
-        return ranks
 
 
 @inlined
@@ -73,66 +63,85 @@ def sort_columns(data: Dataset) -> SortedColumns:
 
     def sort(first: int) -> None:
         # Sorting plain integers is several times faster than argsort, so each value gives up its
-        # last bits to its row number. `_rank` puts right the few that this misplaces.
-        block = entries[first : first + step]
-        _write_keys(cells, first, block, row_mask)
+        # last bits to its row and label. `_rank` puts right the few that this misplaces.
+        block, spare = entries[first : first + step], np.empty(row_count)
+        _write_keys(cells, first, block, labels, packing)
         block.sort(axis=1)
         done = 0
-        while (done := _rank(cells, first, block, done, labels, packing)) < len(block):
-            block[done] = np.argsort(values[:, first + done], kind="stable")
+        while (done := _rank(cells, first, block, done, spare, packing)) < len(block):
+            _write_keys(cells, first + done, block[done : done + 1], labels, packing)
+            block[done] = block[done, np.argsort(values[:, first + done], kind="stable")]
 
-    threads = min(thread_count(), values.size // _CELLS_PER_THREAD)
-    if threads > 1:
-        step = min(-(-feature_count // threads), max(_FEATURES_AT_ONCE, 2**17 // row_count))
+    threads = max(min(thread_count(), values.size // _CELLS_PER_THREAD), 1)
+    step = min(-(-feature_count // threads), max(_FEATURES_AT_ONCE, 2**17 // row_count))
+    if step < feature_count:
         map_threads(sort, range(0, feature_count, step))
     else:
-        step = feature_count
         sort(0)
     return SortedColumns(entries, packing, cells, data.inputs.level_counts)
 
 
 @kernel
-def _write_keys(cells: Cells, first: int, block: Ints, row_mask: int) -> None:
-    row_count = block.shape[1]
+def _write_keys(cells: Cells, first: int, block: Ints, labels: Ints, packing: Packing) -> None:
+    row_count, high = block.shape[1], -1 << packing.rank_shift
     for start in range(0, row_count, 256):
         for offset in range(len(block)):
             for row in range(start, min(start + 256, row_count)):
                 value = cell(cells, row, first + offset)
                 bits = np.float64(value + 0.0).view(np.int64)  # adding zero turns −0 into 0
                 key = _LARGEST if math.isnan(value) else bits ^ ((bits >> 63) & _LARGEST)
-                block[offset, np.uint64(row)] = (key & ~row_mask) | row
+                block[offset, at(row)] = (key & high) | (row << packing.row_shift) | labels[at(row)]
 
 
 @kernel
-def _rank(cells: Cells, first: int, block: Ints, done: int, labels: Ints, packing: Packing) -> int:
+def _rank(
+    cells: Cells, first: int, block: Ints, done: int, values: Floats, packing: Packing
+) -> int:
     """Turn sorted keys into entries. Returns the first column that is too far out of order."""
-    row_count, row_mask = block.shape[1], packing.row_mask
+    high = -1 << packing.rank_shift
     for offset in range(done, len(block)):
-        keys, feature = block[offset], first + offset
-        moves_left = 4 * row_count
-        for place in range(1, row_count):
-            key = keys[place]
-            while place and (keys[place - 1] ^ key) & ~row_mask == 0:
-                earlier = keys[place - 1]
-                if not cell(cells, earlier & row_mask, feature) > cell(
-                    cells, key & row_mask, feature
-                ):
-                    break
-                keys[place - 1], keys[place] = key, earlier
-                place -= 1
-                moves_left -= 1
-            if moves_left < 0:
-                return offset
-        rank, previous = -1, ~keys[0]
-        for place in range(row_count):
-            key = keys[place]
-            row = key & row_mask
-            if (key ^ previous) & ~row_mask and key | row_mask != _LARGEST:
-                rank += 1
-            else:
-                value = cell(cells, row, feature)
-                rank += value != cell(cells, previous & row_mask, feature)
-                rank = packing.missing_rank if math.isnan(value) else rank
-            keys[place] = (rank << packing.rank_shift) | (row << packing.row_shift) | labels[row]
-            previous = key
+        keys = block[offset]
+        is_misplaced = _look_up_ties(cells, first + offset, keys, values, packing)
+        if is_misplaced and not _repair(keys, values, high):
+            return offset
+        rank, earlier, earlier_value = 0, keys[0], values[0]
+        for place in range(len(keys)):
+            key, value = keys[place], values[place]
+            rank += ((key ^ earlier) & high != 0) | (value > earlier_value)
+            own = packing.missing_rank if key | ~high == _LARGEST else rank
+            keys[place] = (own << packing.rank_shift) | (key & ~high)
+            earlier, earlier_value = key, value
     return len(block)
+
+
+@inlined
+def _look_up_ties(cells: Cells, feature: int, keys: Ints, values: Floats, packing: Packing) -> bool:
+    """Fetch the values of keys whose high bits equal a neighbor's. True if any are out of order.
+
+    The others fetch row 0, since a branch would keep the cache misses from overlapping.
+    """
+    last, ties_earlier, earlier, misplaced = len(keys) - 1, 0, 0.0, 0
+    for place in range(last):
+        key = keys[place]
+        ties_later = int((key ^ keys[at(place + 1)]) >> packing.rank_shift == 0)
+        row = row_of(key, packing) & -(ties_earlier | ties_later)
+        value = values[place] = cell(cells, row, feature)
+        misplaced += ties_earlier & (earlier > value)
+        ties_earlier, earlier = ties_later, value
+    values[last] = cell(cells, row_of(keys[last], packing), feature)
+    return bool(misplaced + (ties_earlier & (earlier > values[last])))
+
+
+@inlined
+def _repair(keys: Ints, values: Floats, high: int) -> bool:
+    """Insertion sort within ties. False if it gave up."""
+    moves_left = 4 * len(keys)
+    for start in range(1, len(keys)):
+        key, value, place = keys[at(start)], values[at(start)], start
+        while place and ((keys[at(place - 1)] ^ key) & high == 0) & (values[at(place - 1)] > value):
+            keys[place], values[place] = keys[place - 1], values[place - 1]
+            place, moves_left = place - 1, moves_left - 1
+            keys[place], values[place] = key, value
+        if moves_left < 0:
+            return False
+    return True

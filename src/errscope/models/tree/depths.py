@@ -3,9 +3,8 @@
 import numpy as np
 
 from errscope.arrays import Bools, Floats, Ints
-from errscope.execution.jit import inlined, kernel
+from errscope.execution.jit import at, inlined, kernel
 from errscope.losses import Loss
-from errscope.models.tree.gini import at
 from errscope.models.tree.model import TreeModel
 from errscope.models.tree.structure import LEAF, lineage
 

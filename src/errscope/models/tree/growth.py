@@ -4,16 +4,24 @@ import math
 
 import numpy as np
 
-from errscope.arrays import Bools, Floats, Ints
-from errscope.execution.jit import kernel
+from errscope.arrays import Floats, Ints
+from errscope.execution.jit import kernel, read_only
 from errscope.execution.threads import map_threads, thread_count
 from errscope.losses import Loss
 from errscope.models.family import Problem
 from errscope.models.tree.branch import DEFERRED, NODE, Branch, Grower, Root
 from errscope.models.tree.columns import Packing, SortedColumns, sorted_columns
-from errscope.models.tree.gini import Rows, copy_marked, in_units, rows_of
 from errscope.models.tree.model import TreeModel
-from errscope.models.tree.structure import LEAF, Cells, Tree, read_only
+from errscope.models.tree.rows import (
+    Rows,
+    copy_marked,
+    flip_mark,
+    in_units,
+    mark_of,
+    new_marks,
+    rows_of,
+)
+from errscope.models.tree.structure import LEAF, Cells, Tree
 
 _STEPS_WORTH_THREADS = 1_000_000  # entries times levels: about two milliseconds
 
@@ -36,17 +44,17 @@ def grow(
 
 def select(columns: SortedColumns, rows: Ints, entries: Ints) -> None:
     """Write the entries of these distinct rows, still in order, at the start of each feature."""
-    marks = np.zeros(columns.entries.shape[1], np.bool_)
-    if not _select(columns.entries, read_only(rows, np.int64), entries, marks, columns.packing):
+    source, packing = columns.entries, columns.packing
+    if not _select(source, read_only(rows, np.int64), entries, new_marks(packing), packing):
         raise ValueError("a tree needs one or more distinct rows of the table")
 
 
 @kernel
-def _select(source: Ints, rows: Ints, target: Ints, marks: Bools, packing: Packing) -> bool:
+def _select(source: Ints, rows: Ints, target: Ints, marks: Ints, packing: Packing) -> bool:
     for row in rows:
-        if not 0 <= row < len(marks) or marks[row]:
+        if not 0 <= row < source.shape[1] or mark_of(marks, row):
             return False
-        marks[row] = True
+        flip_mark(marks, row)
     for feature in range(len(source)):
         copy_marked(source[feature], target[feature, : len(rows)], marks, packing)
     return len(rows) > 0

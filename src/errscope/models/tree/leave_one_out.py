@@ -12,27 +12,28 @@ import numpy as np
 
 from errscope.arrays import Array, Floats, Ints
 from errscope.errors import InputError
-from errscope.execution.jit import inlined, is_raised, kernel
+from errscope.execution.jit import inlined, is_raised, kernel, read_only
 from errscope.execution.threads import check_stopped, map_threads, stop_flag, thread_count
 from errscope.models.family import Problem
 from errscope.models.tree.categories import tabulate
 from errscope.models.tree.columns import row_of, sorted_columns
-from errscope.models.tree.gini import (
+from errscope.models.tree.gini import list_present
+from errscope.models.tree.model import TreeModel, cheapest_class
+from errscope.models.tree.rows import (
     Rows,
     add_rows,
     copy_marked,
     count_side,
+    first_missing,
+    flip_rows,
+    flip_side,
     is_constant,
-    list_present,
-    mark_rows,
-    mark_side,
+    lay_out_cut,
+    left_size,
     rows_of,
-    side_size,
 )
-from errscope.models.tree.model import TreeModel, cheapest_class
 from errscope.models.tree.search import Scratch, new_scratch
-from errscope.models.tree.structure import Cells, find_leaves, lineage, read_only
-from errscope.models.tree.thresholds import first_missing, lay_out_cut
+from errscope.models.tree.structure import Cells, find_leaves, lineage
 from errscope.models.tree.without_row import Choices, choose_splits, levels_without, split_parts
 
 _ROWS_PER_BATCH = 4_000
@@ -126,11 +127,12 @@ def _follow(
         last = first + _predict(held[first : group["last"]], scratch, choices, deciding, depth)
         if first == last or depth + 1 == len(deciding.predictions):
             continue
-        span = (target, target + side_size(runs, run_count, is_left))
+        on_left = left_size(runs, run_count)
+        span = (target, target + (on_left if is_left else parent[1] - parent[0] - on_left))
         if depth:
-            mark_side(rows, feature, runs, run_count, is_left, scratch.marks)
+            flip_side(rows, feature, runs, run_count, is_left, scratch.marks)
             _copy_child(rows, parent, span, scratch)
-            mark_rows(rows, feature, span[0], span[1], scratch.marks, False)
+            flip_rows(rows, feature, span[0], span[1], scratch.marks)
         choose_splits(rows, cells, span, held[first:last], scratch, choices, stop_flag)
         if is_raised(stop_flag):
             return
@@ -185,10 +187,8 @@ def _predict(
         if label != decided:
             for other in range(len(totals)):
                 deciding.counts[other] = totals[other] - (other == label)
-            decided, decision = (
-                label,
-                cheapest_class(deciding.counts, deciding.costs, deciding.expected),
-            )
+            decision = cheapest_class(deciding.counts, deciding.costs, deciding.expected)
+            decided = label
         deciding.predictions[depth, row] = decision
         held[kept] = row
         kept += class_count - (totals[label] == 1) > 1

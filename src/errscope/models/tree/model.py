@@ -6,17 +6,10 @@ from typing import ClassVar, Self
 import numpy as np
 
 from errscope.arrays import Floats, Ints
-from errscope.execution.jit import kernel, subkernel
+from errscope.execution.jit import kernel, read_only, subkernel
 from errscope.losses import Loss
 from errscope.models.family import Model, SavedModel
-from errscope.models.tree.structure import (
-    LEAF,
-    Tree,
-    count_classes,
-    find_leaves,
-    lineage,
-    read_only,
-)
+from errscope.models.tree.structure import LEAF, Tree, count_classes, find_leaves, lineage
 from errscope.tables.dataset import Inputs
 
 _SAVED_TYPES = {

@@ -5,11 +5,12 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from errscope.arrays import Bools, Floats
-from errscope.execution.jit import subkernel
+from errscope.arrays import Floats, Ints
+from errscope.execution.jit import at, subkernel
 from errscope.models.tree.categories import NO_ROW, Levels, best_levels, new_levels, tabulate
-from errscope.models.tree.gini import Rows, Tally, at, is_constant, score_of
-from errscope.models.tree.thresholds import Found, begin_scan, first_missing, scan
+from errscope.models.tree.gini import Tally, score_of
+from errscope.models.tree.rows import Rows, first_missing, is_constant, new_marks
+from errscope.models.tree.thresholds import Found, begin_scan, scan
 
 _RISING = cast(bool, np.True_)  # unlike True, it does not make numba compile `scan` twice
 _PADDING = 8  # keeps the counts of two threads out of one cache line
@@ -22,7 +23,7 @@ class Scratch(NamedTuple):
     levels: Levels
     found: Found
     feature_scores: Floats
-    marks: Bools  # by row; all false between uses
+    marks: Ints  # all clear between uses
 
 
 def new_scratch(rows: Rows, node_size: int) -> Scratch:
@@ -32,7 +33,7 @@ def new_scratch(rows: Rows, node_size: int) -> Scratch:
         new_levels(rows.level_counts, class_count),
         Found(np.empty(node_size, np.int64), np.empty(node_size)),
         np.empty(len(rows.entries)),
-        np.zeros(rows.packing.row_mask, np.bool_),
+        new_marks(rows.packing),
     )
 
 
@@ -50,10 +51,8 @@ def best_split(
     best, best_of_numbers, split = -math.inf, 0.0, (-1, 0, False)
     perfect = math.inf
     if class_count == 2 and slack == 0:
-        tally.left[tally.present[0]], tally.left[tally.present[1]] = (
-            tally.totals[tally.present[0]],
-            0,
-        )
+        first, second = tally.present[0], tally.present[1]
+        tally.left[first], tally.left[second] = tally.totals[first], 0
         perfect = score_of(rows, tally, class_count)
     for feature in range(len(rows.entries)):
         if best == perfect > 0:

@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Array, Bools, Floats, Ints
+from errscope.arrays import Bools, Floats, Ints
 from errscope.errors import InputError
-from errscope.execution.jit import inlined, kernel
+from errscope.execution.jit import at, inlined, kernel, read_only, variable
 from errscope.execution.threads import map_threads, thread_count
 
 LEAF = -1
 
-_POWERS_OF_TEN = np.array(
-    [float(10**power) for power in range(23)]
-)  # all that float64 holds exactly
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # the exact ones
 _ROWS_IN_STEP = 128
 _ROWS_PER_THREAD = 5_000
 
@@ -86,16 +84,9 @@ def cells_of(values: Floats) -> Cells:
     return Cells(flat, 1, len(values)) if by_column else Cells(flat, values.shape[1], 1)
 
 
-def read_only(array: Array, dtype: type) -> Array:
-    """Numba compiles again for each mix of writable and read-only arguments."""
-    view: Array = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
-
-
 @inlined
 def cell(cells: Cells, row: int, feature: int) -> float:
-    return cells.flat[np.uint64(row * cells.row_step + feature * cells.feature_step)]  # type: ignore[no-any-return]
+    return cells.flat[at(row * cells.row_step + feature * cells.feature_step)]  # type: ignore[no-any-return]
 
 
 @kernel
@@ -160,13 +151,9 @@ def _descend(tree: Tree, cells: Cells, rows: Ints, nodes: Ints, moving: Ints) ->
             for place in range(count):
                 position = moving[place]
                 node = np.uint32(nodes[position])
-                split = (
-                    threshold[node],
-                    missing_left[node],
-                    level_starts[node],
-                    level_starts[node + 1],
-                )
-                right = goes_right(cell(cells, rows[position], feature[node]), split, levels)
+                low, stop = variable(level_starts[node]), variable(level_starts[node + 1])
+                value = cell(cells, rows[position], variable(feature[node]))
+                right = goes_right(value, (threshold[node], missing_left[node], low, stop), levels)
                 nodes[position] = children[node, np.uint8(right)]
             kept = 0  # in a loop of its own, or each row would wait to see if the last one stays
             for place in range(count):

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from errscope.arrays import Floats, Ints
-from errscope.execution.jit import kernel
+from errscope.execution.jit import at, kernel, read_only
 from errscope.execution.threads import map_threads
 from errscope.models.family import Fold, Problem
 from errscope.models.tree.branch import Branch, Grower, Root
 from errscope.models.tree.columns import sorted_columns
 from errscope.models.tree.depths import charge
-from errscope.models.tree.gini import at, in_units, rows_of
 from errscope.models.tree.growth import select
 from errscope.models.tree.model import cheapest_class
-from errscope.models.tree.structure import LEAF, read_only
+from errscope.models.tree.rows import in_units, rows_of
+from errscope.models.tree.structure import LEAF
 
 
 class _Truth(NamedTuple):

@@ -9,19 +9,10 @@ import math
 from typing import NamedTuple
 
 from errscope.arrays import Floats, Ints
-from errscope.execution.jit import inlined, subkernel
+from errscope.execution.jit import at, inlined, subkernel, variable
 from errscope.models.tree.columns import row_of
-from errscope.models.tree.gini import (
-    Rows,
-    Runs,
-    Tally,
-    add_rows,
-    at,
-    clear_left,
-    score_of,
-    variable,
-    weight_of,
-)
+from errscope.models.tree.gini import Tally, clear_left, score_of
+from errscope.models.tree.rows import Rows, add_rows, first_missing, weight_of
 from errscope.models.tree.structure import Cells, cell, threshold_between
 
 _BLOCK = 16
@@ -32,20 +23,6 @@ class Found(NamedTuple):
 
     places: Ints
     scores: Floats
-
-
-@inlined
-def first_missing(rows: Rows, feature: int, start: int, stop: int) -> int:
-    lowest_missing = rows.packing.missing_rank << rows.packing.rank_shift
-    if rows.entries[at(feature), at(stop - 1)] < lowest_missing:
-        return stop
-    while start < stop:
-        middle = (start + stop) >> 1
-        if rows.entries[at(feature), at(middle)] < lowest_missing:
-            start = middle + 1
-        else:
-            stop = middle
-    return stop
 
 
 @inlined
@@ -123,11 +100,8 @@ def _scan_two_classes(
             least = min((a + b) * (whole - a - b), (end_a + end_b) * (whole - end_a - end_b))
             tied = (column[at(place)] ^ column[at(place + _BLOCK)]) >> packing.rank_shift == 0
             if tied | ((widest * widest < needed * least) & (needed > 0)):
-                count_a, count_b, place = (
-                    count_a + _BLOCK - more_b,
-                    count_b + more_b,
-                    place + _BLOCK,
-                )
+                count_a, count_b = count_a + _BLOCK - more_b, count_b + more_b
+                place += _BLOCK
                 continue
         end = min(place + _BLOCK, last)
         while place < end:
@@ -167,7 +141,7 @@ def _scan_any_classes(
     while place < last:
         end = min(place + size, last) if in_blocks else last
         if in_blocks:
-            block = 0
+            block = variable(0)
             for position in range(place, end):
                 block += tally.fields[at(column[at(position)] & packing.label_mask)]
             tied = (column[at(place)] ^ column[at(end)]) >> packing.rank_shift == 0
@@ -262,21 +236,6 @@ def _scan_rows(
                 count = _keep(found, count, place, score, rising)
                 bar = score if rising else bar
     return count
-
-
-@inlined
-def lay_out_cut(
-    runs: Runs, start: int, place: int, missing_from: int, stop: int, side: bool
-) -> int:
-    """Describe a cut as runs, with the missing cells on the left if `side`, and count them."""
-    runs.starts[0], runs.starts[1], runs.starts[2], runs.starts[3] = (
-        start,
-        place,
-        missing_from,
-        stop,
-    )
-    runs.goes_left[0], runs.goes_left[1], runs.goes_left[2] = True, False, side
-    return 3
 
 
 @subkernel

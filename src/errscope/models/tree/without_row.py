@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from errscope.arrays import Floats, Ints
-from errscope.execution.jit import inlined, is_raised, subkernel
+from errscope.execution.jit import at, inlined, is_raised, subkernel
 from errscope.models.tree.categories import best_levels, tabulate
 from errscope.models.tree.columns import row_of
-from errscope.models.tree.gini import Rows, at, list_present
+from errscope.models.tree.gini import list_present
+from errscope.models.tree.rows import Rows, first_missing, flip_mark, mark_of
 from errscope.models.tree.search import Scratch, best_split
 from errscope.models.tree.structure import Cells, cell
-from errscope.models.tree.thresholds import begin_scan, first_missing, scan, threshold_of
+from errscope.models.tree.thresholds import begin_scan, scan, threshold_of
 
 
 class Choices(NamedTuple):
@@ -182,7 +183,7 @@ def _try_category(
     levels, marks = scratch.levels, scratch.marks
     lines = tabulate(rows, feature, span[0], span[1], levels)
     for row in held:
-        marks[row] = True
+        flip_mark(marks, row)
     for line in range(lines):
         if is_raised(stop_flag):
             break
@@ -190,7 +191,7 @@ def _try_category(
             choices.twins[label] = -1
         for place in range(levels.runs.starts[line], levels.runs.starts[line + 1]):
             row = row_of(rows.entries[feature, place], rows.packing)
-            if not marks[row]:
+            if not mark_of(marks, row):
                 continue
             label = choices.labels[row]
             if choices.twins[label] < 0:
@@ -201,7 +202,7 @@ def _try_category(
             if _offer(choices, row, choices.level_scores[label], feature << 33):
                 choices.children[row] = choices.level_children[label]
     for row in held:
-        marks[row] = False
+        flip_mark(marks, row)
 
 
 @subkernel
