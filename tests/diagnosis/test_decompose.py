@@ -41,7 +41,7 @@ def follow(advice, estimator, X, y):
     return eval(advice.how, names | {"estimator": estimator, "X": X, "y": y})
 
 
-def with_known_floor(X, y, candidates, floor, goal=None, deadline=None, **options):
+def with_known_floor(X, y, candidates, floor, goal=None, deadline=np.inf, **options):
     """The diagnosis alone, without the cost of estimating a floor."""
     _, data = prepare(X, y)
     choice = choose(Problem(data, Loss.zero_one(len(data.classes))), candidates, **options)

@@ -1,5 +1,6 @@
 """A list of tasks over shared data. The same tasks run on local threads or on a Dask cluster."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from errscope.execution.cluster import Cluster
-
-__all__ = ["Arrays", "Deliver", "Executor", "Task"]
 
 Deliver: TypeAlias = Callable[[int, Arrays], None]
 
@@ -48,14 +47,14 @@ class _OutOfTime(Exception):
 class Executor:
     """Starts tasks in the order given. `deadline` is on the clock of `time.monotonic`."""
 
-    deadline: float | None = None
+    deadline: float = math.inf
     client: "Client | None" = None
     checkpoints: Checkpoints | None = None
     _cluster: "Cluster | None" = field(default=None, init=False, repr=False)
 
     @property
     def out_of_time(self) -> bool:
-        return self.deadline is not None and time.monotonic() > self.deadline
+        return time.monotonic() > self.deadline
 
     def run(self, shared: Any, tasks: Sequence[Task], activity: str) -> list[Arrays | None]:
         """Each task's outcome, or None where the deadline came first."""

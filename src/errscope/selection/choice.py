@@ -341,7 +341,7 @@ def _by_bound(evaluator: Evaluator, listed: Sequence[Family]) -> _Winner:
     ]
     # The choice used no held-out rows. Its error is estimated by making it again in each fold.
     unhurried = Evaluator(
-        evaluator.problem, evaluator.folds, replace(evaluator.executor, deadline=None)
+        evaluator.problem, evaluator.folds, replace(evaluator.executor, deadline=np.inf)
     )
     trial = Trial(structural.LeastBound(families, CONFIDENCE))
     scored = _Scored(_finished(unhurried.evaluate([trial], "Estimating the error")[0]), 0)

@@ -1,12 +1,13 @@
 """The one evaluation loop: families' ladders, trained and scored on folds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from errscope.arrays import Array, Floats, Ints
-from errscope.execution.tasks import Arrays, Executor, Task
+from errscope.arrays import Array, Arrays, Floats, Ints
+from errscope.execution.tasks import Executor, Task
 from errscope.losses import Loss
 from errscope.models.family import Family, Fold, Problem, Rung, Scores, failure_reason
 from errscope.selection.splits import units_of
@@ -96,7 +97,7 @@ class Evaluator:
         order = sorted(
             range(len(tasks)),
             key=lambda at: sum(task.seconds for task in tasks[at]),
-            reverse=self.executor.deadline is None,
+            reverse=math.isinf(self.executor.deadline),
         )
         batch = [task for at in order for task in tasks[at]]
         outcomes = iter(self.executor.run(self.problem, batch, activity) if batch else ())
