@@ -11,6 +11,7 @@ from errscope.execution.threads import check_stopped
 
 _MAX_STEPS = 100
 _MEMORY = 12
+_MANY_COLUMNS = 400
 _CURVATURE_ROWS = 20_000
 # The search ends when a step promises less than this, in nats summed over the rows (which is far
 # below what the sample can tell apart) or as a share of the objective (which float32 cannot).
@@ -55,16 +56,21 @@ def logistic_path(
     intercepts = np.log(counts[1:] / counts[0] if class_count == 2 else counts / counts.mean())
     weights = np.zeros((len(intercepts), matrix.shape[1] + 1))
     weights[:, -1] = intercepts
-    for strength in strengths:
+    # For many columns, inverting the curvature costs more than the steps that a stale one adds.
+    reuses = 3 if matrix.shape[1] > _MANY_COLUMNS else 1
+    for at, strength in enumerate(strengths):
         penalties = np.append(np.full(matrix.shape[1], 1 / strength), 1e-6)
-        weights = _minimize(matrix, labels, penalties, weights)
+        start = _evaluate(matrix, labels, penalties, weights)
+        if at % reuses == 0:
+            inverse = _inverse_curvature(matrix, start.probabilities, penalties)
+        weights = _minimize(matrix, labels, penalties, start, inverse)
         yield weights
 
 
-def _minimize(matrix: Floats, labels: Ints, penalties: Floats, start: Floats) -> Floats:
+def _minimize(
+    matrix: Floats, labels: Ints, penalties: Floats, point: _Point, inverse: Floats
+) -> Floats:
     """L-BFGS that starts from the inverse curvature, and so needs a few steps, not hundreds."""
-    point = _evaluate(matrix, labels, penalties, start)
-    inverse = _inverse_curvature(matrix, point.probabilities, penalties)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     for _ in range(_MAX_STEPS):
         check_stopped()

@@ -26,6 +26,7 @@ from errscope.models.preparation import spread_over
 from errscope.tables.dataset import Inputs
 
 _BLOCK = 128  # training rows whose distances are summed side by side
+_WIDE = 2000  # columns from which a block no longer stays in the cache
 _MISSING = -4.0  # further than 1 from every scaled cell
 _CELLS_PER_CALL = 200_000_000  # a few hundredths of a second between looks at the stop flag
 _TRAINING_ERROR_ROWS = 200
@@ -117,7 +118,8 @@ class NeighborsFamily(Family):
     def seconds(self, problem: Problem, training_rows: int) -> float:
         queries = training_rows / 4 + _TRAINING_ERROR_ROWS
         width = len(problem.data.inputs.features)
-        return 3e-3 + queries * (training_rows * (width + 6) * 1e-10 + 1e-5)
+        per_cell = 1e-10 if width < _WIDE else 2e-10
+        return 3e-3 + queries * (training_rows * (width + 6) * per_cell + 1e-5)
 
     def leave_one_out(self, problem: Problem, rungs: Sequence[Rung]) -> Scores:
         values, rows = problem.data.inputs.values, np.arange(len(problem.data))

@@ -15,6 +15,7 @@ NUMBER, IS_MISSING = -1, -2
 _MAX_LEVELS = 100
 _SAMPLE_CELLS = 8_000_000  # means and spreads gain nothing from more
 _CHUNK_CELLS = 100_000  # temporaries stay in the cache
+_EVIDENT = 7.0  # a strength that one idle number in a thousand reaches
 _FURTHEST = 1e6  # standard deviations; keeps every later product finite
 
 
@@ -39,7 +40,7 @@ class Preparation:
         level_counts = data.inputs.level_counts
         if columns is None:
             columns = screen(data, rows, max_width)
-        values = _sample(data, rows)[0][:, columns]
+        values = data.inputs.values[np.ix_(ample_rows(data, rows), columns)]
         missing = np.isnan(values)
         centres, scales = _centres_and_scales(values, ~np.isfinite(values))
         varies = (level_counts[columns] == 0) & (scales > 0)
@@ -99,24 +100,20 @@ class Preparation:
 
 
 def screen(data: Dataset, rows: Ints, keep: int) -> Ints:
-    """The `keep` features that say most about the label, one at a time, in ascending order."""
+    """At most `keep` features, those that say most about the label alone, in ascending order."""
     level_counts = data.inputs.level_counts
     if len(level_counts) <= keep:
         return np.arange(len(level_counts))
-    values, labels = _sample(data, rows)
+    rows = ample_rows(data, rows)
+    labels, step = data.labels[rows], max(_CHUNK_CELLS // len(rows), 16)
     members = (labels == np.unique(labels)[:, None]).astype(float)
-    missing = ~np.isfinite(values)
-    strength = _excess_chi_squared(values, missing, members)
-    if len(gaps := np.flatnonzero(missing.any(axis=0))):
-        by_gaps = _excess_chi_squared(1.0 * missing[:, gaps], np.array(False), members)
-        strength[gaps] = np.maximum(strength[gaps], by_gaps)
-    for at in np.flatnonzero(level_counts):
-        levels = np.unique(values[:, at], return_inverse=True)[1]
-        seen = np.stack([np.bincount(levels, member) for member in members])
-        expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / len(labels)
-        freedom = (seen.shape[0] - 1) * (seen.shape[1] - 1)
-        strength[at] = _excess(((seen - expected) ** 2 / expected).sum(), freedom)
-    return np.sort(np.argsort(-strength, kind="stable")[:keep])
+    blocks = (slice(start, start + step) for start in range(0, len(level_counts), step))
+    strengths = [_strengths(data.inputs.values[rows, b], level_counts[b], members) for b in blocks]
+    strength = np.concatenate(strengths)
+    # Those at chance level mostly add noise. They are kept for a feature that matters in a way that
+    # this test cannot see, which in a wider table is less likely to be among them.
+    worthwhile = max(10 * np.count_nonzero(strength > _EVIDENT), keep**2 // len(strength), 100)
+    return np.sort(np.argsort(-strength, kind="stable")[: min(keep, worthwhile)])
 
 
 def spread_over(rows: Ints, count: int) -> Ints:
@@ -126,9 +123,25 @@ def spread_over(rows: Ints, count: int) -> Ints:
     return rows[np.sort(own_generator(0).choice(len(rows), count, replace=False))]
 
 
-def _sample(data: Dataset, rows: Ints) -> tuple[Floats, Ints]:
-    rows = spread_over(rows, max(_SAMPLE_CELLS // max(len(data.inputs.features), 1), 2000))
-    return data.inputs.values[rows], data.labels[rows]
+def ample_rows(data: Dataset, rows: Ints) -> Ints:
+    """Enough of `rows` to describe each column by."""
+    return spread_over(rows, max(_SAMPLE_CELLS // max(len(data.inputs.features), 1), 2000))
+
+
+def _strengths(values: Floats, level_counts: Ints, members: Floats) -> Floats:
+    """By a number's mean or its gaps, or by a category's levels."""
+    missing = ~np.isfinite(values)
+    strength = _excess_chi_squared(values, missing, members)
+    if len(gaps := np.flatnonzero(missing.any(axis=0))):
+        by_gaps = _excess_chi_squared(1.0 * missing[:, gaps], np.array(False), members)
+        strength[gaps] = np.maximum(strength[gaps], by_gaps)
+    for at in np.flatnonzero(level_counts):
+        levels = np.unique(values[:, at], return_inverse=True)[1]
+        seen = np.stack([np.bincount(levels, member) for member in members])
+        expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / len(values)
+        freedom = (seen.shape[0] - 1) * (seen.shape[1] - 1)
+        strength[at] = _excess(((seen - expected) ** 2 / expected).sum(), freedom)
+    return strength
 
 
 def _centres_and_scales(values: Floats, missing: Array) -> tuple[Floats, Floats]:
