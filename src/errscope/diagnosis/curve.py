@@ -5,6 +5,7 @@ unlimited rows would still remove. The floor caps r. Each pair (r, α) is weight
 explains the errors at all sizes, which share their rows, and every range comes from those weights.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from errscope.selection.splits import units_of
 
 _SHARES = (1 / 2, 1 / 4, 1 / 8)
 _FEWEST_ROWS = 10
-_AMPLE_ROWS = 20_000  # held out, in one fold
+_AMPLE_ROWS = 20_000  # held out: enough to tell the sizes apart
 _DRAWS = 20_000
 _AHEAD = (2, 4, 10)
 _FURTHEST = 1000  # times the rows; beyond that a power law says nothing
@@ -66,12 +67,12 @@ def learning_curve_of(
 ) -> LearningCurve | None:
     """None if no smaller size could be scored.
 
-    Where all folds would cost more than about `seconds`, the last few stand in.
+    Where all folds would cost more than about `seconds`, or are not needed, the last few stand in.
     """
     problem = evaluator.problem
     cost = sum(model.family.seconds(problem, int(s * len(problem.data))) for s in _SHARES)
-    fewest = 1 if len(evaluator.folds[-1].held_out) > _AMPLE_ROWS else 2
-    folds = evaluator.folds[-max(int(seconds / cost), fewest) :]
+    enough = math.ceil(_AMPLE_ROWS / len(evaluator.folds[-1].held_out))
+    folds = evaluator.folds[-min(max(int(seconds / cost), 2), enough) :]
     trials = [Trial(model.family, [model.rung], fewer) for fewer in _shrunk(evaluator, folds)]
     outcomes = evaluator.evaluate(trials, "Tracing the learning curve")
     smaller = [

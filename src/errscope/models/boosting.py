@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _MAX_COLUMNS = 1000
 _MANY_CLASSES = 30
 # OpenMP's threads meet at every split, and on a busy machine each meeting can take milliseconds.
-_THREADED_CELLS = 10_000_000
+_THREADED_CELLS = 3_000_000
 _CHUNK_CELLS = 200_000
 _CHUNK_ROWS = 4096  # they stay in the cache while every tree reads them
 _FURTHEST = 1e30  # so that no threshold is infinite
@@ -173,7 +173,7 @@ class BoostingFamily(Family):
             "lambda_l2": 0.1,
             "max_delta_step": 5.0,  # a rare class's first steps would overshoot
             "feature_fraction": float(np.clip(2.5 / np.sqrt(width), 0.08, 1.0)),
-            "max_bin": 63 if rows < 10_000 else 255,
+            "max_bin": 63 if rows < 10_000 else 127 if rows < 100_000 else 255,
             "min_data_in_bin": 1,
             "min_data_per_group": int(np.clip(rows // 40, 1, 100)),
             "bin_construct_sample_cnt": 50_000,
