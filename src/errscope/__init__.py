@@ -29,13 +29,13 @@ _HOMES = {
     "leaderboard": "holdout.leaderboard",
     "learning_curve": "diagnosis.decompose",
     "list_ledger": "holdout.history",
-    "load_certificates": "holdout.files",
+    "load_certificates": "holdout.certificate_file",
     "load_run": "study.runs",
     "oracle_experiment": "diagnosis.oracle",
     "plan": "holdout.planning",
     "prove_predictions": "holdout.predictions",
     "read_table": "tables.table",
-    "save_certificates": "holdout.files",
+    "save_certificates": "holdout.certificate_file",
     "select": "selection.select",
 }
 _PACKAGES = ("bounds", "distributions")

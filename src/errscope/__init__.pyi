@@ -9,8 +9,8 @@ from errscope.diagnosis.oracle import oracle_experiment as oracle_experiment
 from errscope.errors import ErrscopeError as ErrscopeError
 from errscope.errors import InputError as InputError
 from errscope.errors import UsedUpError as UsedUpError
-from errscope.holdout.files import load_certificates as load_certificates
-from errscope.holdout.files import save_certificates as save_certificates
+from errscope.holdout.certificate_file import load_certificates as load_certificates
+from errscope.holdout.certificate_file import save_certificates as save_certificates
 from errscope.holdout.history import list_ledger as list_ledger
 from errscope.holdout.leaderboard import leaderboard as leaderboard
 from errscope.holdout.planning import plan as plan

@@ -47,7 +47,7 @@ class Result:
         return cast(str, _views().to_text(self))
 
     def _repr_html_(self) -> str:
-        return cast(str, _views().to_html(self))
+        return cast(str, _views().to_fragment(self))
 
 
 def _is_model(value: object) -> bool:

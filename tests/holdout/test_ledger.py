@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from errscope.errors import InputError, UsedUpError
-from errscope.holdout.files import load_certificates, save_certificates
+from errscope.holdout.certificate_file import load_certificates, save_certificates
 from errscope.holdout.hashing import hash_cells
 from errscope.holdout.history import list_ledger
 from errscope.holdout.predictions import compare_predictions, prove_predictions
@@ -26,7 +26,8 @@ FIRST = [1 - label if at < 3 else label for at, label in enumerate(LABELS)]
 PRELUDE = f"""
 import os, signal, sqlite3, sys
 from errscope.errors import InputError, UsedUpError
-from errscope.holdout.proving import Answers, prove
+from errscope.holdout.answers import Answers
+from errscope.holdout.proving import prove
 from errscope.holdout.terms import Claim, SealRecord
 from errscope.losses import Loss
 import numpy as np

@@ -8,6 +8,7 @@ from scipy import stats
 
 from errscope.bounds import error_bound, kl_upper, rows_needed
 from errscope.errors import InputError, UsedUpError
+from errscope.holdout.answers import Answers
 from errscope.holdout.history import list_ledger
 from errscope.holdout.predictions import (
     PredictionColumns,
@@ -15,7 +16,7 @@ from errscope.holdout.predictions import (
     prove_file,
     prove_predictions,
 )
-from errscope.holdout.proving import Answers, prove
+from errscope.holdout.proving import prove
 from errscope.holdout.sealing import seal, seal_fresh
 from errscope.holdout.terms import Budget, Claim, Drift
 from errscope.losses import Loss

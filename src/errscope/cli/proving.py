@@ -93,7 +93,7 @@ def prove(
             results = _of_runs(runs, beats, claim, test, trust)
     _show(results, as_json)
     if out:
-        from errscope.holdout.files import save_certificates
+        from errscope.holdout.certificate_file import save_certificates
 
         save_certificates(results, out)
     return _exit_code(results)
@@ -135,7 +135,8 @@ def _of_predictions(
     step: float,
     **columns: Any,
 ) -> Sequence["Certificate | Comparison"]:
-    from errscope.holdout.predictions import PredictionColumns, compare_file, prove_file
+    from errscope.holdout.prediction_file import PredictionColumns
+    from errscope.holdout.predictions import compare_file, prove_file
     from errscope.holdout.terms import Budget
 
     models = (*(prediction or ("prediction",)), *([rival] if rival else []))

@@ -1,4 +1,4 @@
-"""Hashes of cells that are the same on every platform and in every file format, and joins on them.
+"""Hashes of cells that are the same on every platform and in every file format.
 
 The ledger stores these hashes, so a change to any of them needs a new ledger version.
 """
@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from errscope.arrays import Array, Bools, Floats, Ints
+from errscope.arrays import Array, Floats
 from errscope.tables.copies import scramble
 
 _WHOLE_NUMBER_LIMIT = 2.0**53
@@ -66,28 +66,6 @@ def numbered(hashes: Array) -> Array:
     return scramble(hashes + occurrence)
 
 
-def contains(ordered: Array, hashes: Array) -> Bools:
-    """Which of `hashes` are in the sorted array."""
-    if not len(ordered):
-        return np.zeros(len(hashes), bool)
-    found: Bools = ordered[np.searchsorted(ordered, hashes).clip(max=len(ordered) - 1)] == hashes
-    return found
-
-
-def stands_alone(ordered: Array) -> Bools:
-    """Which entries of a sorted array occur once."""
-    differs = ordered[1:] != ordered[:-1]
-    alone: Bools = (np.append(True, differs) & np.append(differs, True))[: len(ordered)]
-    return alone
-
-
-def pair_up(left: Array, right: Array) -> tuple[Ints, Ints]:
-    """The positions, left and right, of the hashes that occur exactly once on each side."""
-    left_rows, right_rows = _lone_positions(left), _lone_positions(right)
-    left_lone, right_lone = left[left_rows], right[right_rows]
-    return left_rows[contains(right_lone, left_lone)], right_rows[contains(left_lone, right_lone)]
-
-
 def seal_keys(ids: Array, labels: Array) -> Array:
     """Hashes of ids that end in a byte which tells whether two rows with one id share a label."""
     keys: Array = (ids & ~_CHECK_MASK) | (scramble(ids + labels) & _CHECK_MASK)
@@ -97,11 +75,6 @@ def seal_keys(ids: Array, labels: Array) -> Array:
 def id_part(keys: Array) -> Array:
     ids: Array = keys >> _CHECK_BITS
     return ids
-
-
-def _lone_positions(hashes: Array) -> Ints:
-    order = np.argsort(hashes)
-    return order[stands_alone(hashes[order])]
 
 
 def _hash_numbers(numbers: Floats) -> Array:

@@ -12,7 +12,8 @@ import numpy as np
 from errscope.arrays import Array, Bools
 from errscope.errors import InputError
 from errscope.holdout.fingerprint import Fingerprint, Marks, Scan
-from errscope.holdout.hashing import contains, id_part, numbered, pair_up
+from errscope.holdout.hashing import numbered
+from errscope.holdout.joins import contains, pair_keys
 from errscope.holdout.kinship import labels_follow
 from errscope.holdout.ledger import KnownTable, Ledger
 from errscope.holdout.matching import match_rows, may_be_related
@@ -94,9 +95,8 @@ def recognize_keys(ledger: Ledger, keys: Array, labels: Array) -> Array:
     for known in ledger.tables():
         old_ids = ledger.array(f"table/{known.digest}/row_ids")
         for old_keys in ledger.array(f"table/{known.digest}/keys").reshape(-1, len(old_ids)):
-            old_rows, rows = pair_up(id_part(old_keys), id_part(keys))
-            differing = int(np.count_nonzero(old_keys[old_rows] != keys[rows]))
-            if labels_follow(differing, labels[rows], 0.25):
+            old_rows, rows, differing = pair_keys(old_keys, keys)
+            if labels_follow(differing, labels[rows]):
                 row_ids[rows] = np.where(row_ids[rows], row_ids[rows], old_ids[old_rows])
     return row_ids
 

@@ -32,7 +32,7 @@ def share_rows(old: Array, new: Array) -> bool:
     return bool(log_ratios.max() - math.log(len(_SHARED_SHARES)) >= _LOG_ODDS)
 
 
-def labels_follow(disagreements: int, labels: Array, tolerance: float) -> bool:
+def labels_follow(disagreements: int, labels: Array, tolerance: float = 0.25) -> bool:
     """Whether rows with equal ids agree in label far beyond chance.
 
     Unrelated tables that both count their rows from 1 do not. `labels` are those of the paired

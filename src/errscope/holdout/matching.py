@@ -9,14 +9,8 @@ import numpy as np
 
 from errscope.arrays import Array, Bools, Ints
 from errscope.holdout.fingerprint import Fingerprint, Marks, Scan, Traits, sum_weights
-from errscope.holdout.hashing import (
-    id_part,
-    numbered,
-    pair_up,
-    place_weights,
-    seal_keys,
-    stands_alone,
-)
+from errscope.holdout.hashing import id_part, numbered, place_weights, seal_keys
+from errscope.holdout.joins import count_distinct, pair_keys, pair_up, stands_alone
 from errscope.holdout.kinship import labels_follow, share_rows
 
 _SURE_BITS = 16  # beyond those that all pairs of rows use up
@@ -148,11 +142,13 @@ class _Matcher:
     def _shows_kinship(self, view: tuple[Array, Array], left_out: Ints) -> bool:
         kept = np.setdiff1d(self.content, left_out)
         # A few counts agree by design in tables whose classes are balanced.
-        if len(kept) < 2 or (len(left_out) and _distinct(view[0]) < _FEWEST_PATTERNS):
+        if len(kept) < 2 or (len(left_out) and count_distinct(view[0]) < _FEWEST_PATTERNS):
             return False
         bits = sum(self.new.traits.get(c, Traits()).bits for c in self.columns[kept].tolist())
         if bits >= math.log2(len(self.taken) * len(self.new)) + _SURE_BITS:
-            return _distinct(np.concatenate(view)) < _distinct(view[0]) + _distinct(view[1])
+            return count_distinct(np.concatenate(view)) < count_distinct(view[0]) + count_distinct(
+                view[1]
+            )
         return share_rows(*view)
 
     def _by_position(self) -> Ints | None:
@@ -185,18 +181,17 @@ class _Matcher:
             self.new.labels if self.columns[target] < 0 else self.new.cells[self.columns[target]]
         )
         old_keys, new_keys = self.old.keys[key], seal_keys(self.new.key_hashes(columns), labels)
-        ids = id_part(old_keys), id_part(new_keys)
-        old_rows, new_rows = pair_up(*ids)
+        old_rows, new_rows, differing = pair_keys(old_keys, new_keys)
         if not len(old_rows):
             return None
 
-        differing = int(np.count_nonzero(old_keys[old_rows] != new_keys[new_rows]))
+        ids = id_part(old_keys), id_part(new_keys)
         traits = self.new.traits.get(columns[0], Traits())
         agreement = self._agreement(old_rows, new_rows)
         if agreement is not None:
             trusted = agreement >= 0.9
         elif is_declared:
-            trusted = not differing or labels_follow(differing, labels[new_rows], 0.25)
+            trusted = not differing or labels_follow(differing, labels[new_rows])
         else:
             irregular = bool(self.old.marks.orders[parts[0]])
             telling = irregular or bool(self.old.marks.orders[target])
@@ -207,7 +202,7 @@ class _Matcher:
         if not trusted:
             return None
         is_id = (is_declared or not self.new.in_sums[columns[0]]) and all(
-            _distinct(side) == len(side) for side in ids
+            count_distinct(side) == len(side) for side in ids
         )
         if is_id and is_declared:
             self.old_rows[:], self.taken[:] = -1, False
@@ -225,7 +220,9 @@ class _Matcher:
         clear = True
         if at_stake.any():
             content = self.new.combine(place_weights(len(self.new.cells)) * self.new.marks.in_sums)
-            clear = _distinct(content[new_left[at_stake]]) == _distinct(new_hashes[at_stake])
+            clear = count_distinct(content[new_left[at_stake]]) == count_distinct(
+                new_hashes[at_stake]
+            )
         old_rows, new_rows = pair_up(numbered(old_hashes), numbered(new_hashes))
         settled = clear | ~at_stake[new_rows]
         self._accept(old_left[old_rows[settled]], new_left[new_rows[settled]])
@@ -254,7 +251,7 @@ class _Matcher:
             view = self._view(left_out.tolist())
             if not related and not (
                 2 * len(block) < len(unsearched)
-                and _distinct(view[0]) >= _FEWEST_PATTERNS
+                and count_distinct(view[0]) >= _FEWEST_PATTERNS
                 and share_rows(*view)
             ):
                 continue
@@ -287,7 +284,3 @@ class _Matcher:
         known = set(self.old.marks.profiles.tolist())
         shared = {mark: bits for mark, bits in self.new.profiles.values() if mark in known}
         return sum(shared.values()) >= _PROFILE_BITS
-
-
-def _distinct(hashes: Array) -> int:
-    return int(np.count_nonzero(np.diff(np.sort(hashes)))) + bool(len(hashes))

@@ -18,11 +18,10 @@ from errscope.bounds.binomial import binomial_tail
 from errscope.bounds.checks import check_count, log_delta_of
 from errscope.holdout.evidence import Evidence, choose_method, counted_classes, scale_of
 from errscope.holdout.results import Plan, Prospect
-from errscope.holdout.terms import Budget, SealRecord
+from errscope.holdout.terms import POWER, Budget, SealRecord
 from errscope.losses import Loss
 from errscope.results import Estimate
 
-POWER = 0.8
 _GROWTHS = 1.02 ** np.arange(-200, 900)
 _GRID = 1 << 16
 _EXACT_ROWS = 10**6  # beyond these, the exact search is slow and adds nothing

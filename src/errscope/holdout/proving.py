@@ -14,7 +14,7 @@ from errscope.holdout.answers import Answers
 from errscope.holdout.evidence import Evidence, scale_of, unit_losses
 from errscope.holdout.looks import Viewing, take_look
 from errscope.holdout.planning import look_log_delta, rows_to_settle
-from errscope.holdout.results import Certificate, ClassError, Comparison, Look, LookKind, Outcome
+from errscope.holdout.results import Certificate, ClassCount, Comparison, Look, LookKind, Outcome
 from errscope.holdout.statements import (
     describe_bound,
     describe_coverage,
@@ -22,8 +22,6 @@ from errscope.holdout.statements import (
     list_assumptions,
 )
 from errscope.holdout.terms import Budget, Claim, Drift, SealRecord
-
-__all__ = ["Answers", "compare", "prove"]
 
 _UNNAMED = "a run's test set"
 
@@ -175,7 +173,7 @@ def _in_full(viewing: Viewing, record: SealRecord, drift: Drift | None) -> list[
                 method=describe_bound(evidence.method, loss.kind, record, look),
                 covers=describe_coverage(loss.kind, record, had_copies),
                 assumptions=list_assumptions(loss.kind, record, had_copies, drift),
-                classes=tuple(ClassError(*count) for count in counts if count[1]),
+                classes=tuple(ClassCount(*count) for count in counts if count[1]),
                 rows_to_settle=None,
                 model=name,
                 model_hash=viewing.model_hashes[position],

@@ -13,7 +13,7 @@ State = Literal["sealed", "open", "used up"]
 
 
 @dataclass(frozen=True)
-class ClassError:
+class ClassCount:
     """One class's test rows, as counted. Only the certificate's own bounds are proved."""
 
     label: str
@@ -40,7 +40,7 @@ class Certificate(Result):
     method: str
     covers: str
     assumptions: tuple[str, ...]
-    classes: tuple[ClassError, ...]
+    classes: tuple[ClassCount, ...]
     rows_to_settle: int | None  # fresh rows that would settle it, if the error is as measured
     model: str
     model_hash: str

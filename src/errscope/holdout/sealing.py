@@ -9,8 +9,9 @@ from errscope.arrays import Array, Bools, Ints
 from errscope.bounds.checks import check_share
 from errscope.errors import InputError
 from errscope.holdout.fingerprint import Scan
-from errscope.holdout.hashing import contains, digest, seal_keys, sequence_hash, set_digest
+from errscope.holdout.hashing import digest, seal_keys, sequence_hash, set_digest
 from errscope.holdout.identity import Side, raise_side, recognize, remember, sides_of
+from errscope.holdout.joins import contains
 from errscope.holdout.ledger import Ledger, open_ledger
 from errscope.holdout.placement import Past, place_at_random, place_in_time
 from errscope.holdout.results import State

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from errscope.bounds.checks import check_count, check_share
 from errscope.errors import InputError
 
+POWER = 0.8  # the chance of passing at which a test set counts as large enough
+
 
 @dataclass(frozen=True)
 class Budget:

@@ -6,14 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from errscope.arrays import Array, Bools, Ints
-from errscope.holdout.hashing import (
-    contains,
-    id_part,
-    pair_up,
-    place_weights,
-    sequence_hash,
-    stands_alone,
-)
+from errscope.holdout.hashing import place_weights, sequence_hash
+from errscope.holdout.joins import contains, pair_keys, stands_alone
 from errscope.holdout.kinship import labels_follow
 from errscope.holdout.ledger import Ledger
 from errscope.holdout.results import Look, State
@@ -106,9 +100,8 @@ def _shared_rows(ours: Trace, other: Trace, labels: Array | None) -> Bools | Non
         if ours.is_sealed and other.is_sealed:
             return shared
     if labels is not None and len(ours.keys) and len(other.keys):
-        other_rows, rows = pair_up(id_part(other.keys), id_part(ours.keys))
-        differing = int(np.count_nonzero(other.keys[other_rows] != ours.keys[rows]))
-        if not differing or labels_follow(differing, labels[rows], 0.25):
+        _, rows, differing = pair_keys(other.keys, ours.keys)
+        if not differing or labels_follow(differing, labels[rows]):
             shared[rows] = True
             return shared
     return shared if shared.any() else None

@@ -49,7 +49,7 @@ def to_text(result: Result) -> str:
     return render(view_of(result))
 
 
-def to_html(result: Result) -> str:
+def to_fragment(result: Result) -> str:
     """A fragment for a notebook, whose styles touch nothing around it."""
     from errscope.report.page import fragment
 

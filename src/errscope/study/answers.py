@@ -7,7 +7,7 @@ import numpy as np
 
 from errscope.arrays import Ints
 from errscope.errors import InputError, suggest
-from errscope.holdout.proving import Answers
+from errscope.holdout.answers import Answers
 from errscope.losses import Loss
 from errscope.models.classifier import Classifier
 from errscope.study.findings import Findings

@@ -1,7 +1,7 @@
 """What a fit found, as plain values: the content of `result.json` and of the report."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -13,8 +13,6 @@ from errscope.models.tree.nodes import Node
 from errscope.results import Result
 from errscope.selection.results import Candidate, Selection
 from errscope.tables.summary import TableSummary
-
-_PARTS: tuple[Part, ...] = ("noise", "bias", "optimization", "generalization")
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,7 @@ class Findings(Result):
 
     @property
     def parts(self) -> dict[Part, float | None]:
-        return self.diagnosis.parts if self.diagnosis else dict.fromkeys(_PARTS)
+        return self.diagnosis.parts if self.diagnosis else dict.fromkeys(get_args(Part))
 
     @property
     def verdict(self) -> Part | None:

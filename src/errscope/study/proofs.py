@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from errscope.errors import InputError
-from errscope.holdout.proving import Answers, compare, prove
+from errscope.holdout.answers import Answers
+from errscope.holdout.proving import compare, prove
 from errscope.holdout.results import Certificate, Comparison
 from errscope.holdout.sealing import seal_fresh
 from errscope.holdout.terms import Claim, Drift, SealRecord

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from errscope.errors import InputError
-from errscope.holdout.files import load_certificates, save_certificates
+from errscope.holdout.certificate_file import load_certificates, save_certificates
 from errscope.holdout.results import Certificate
 from errscope.losses import Loss
 from errscope.models.classifier import Classifier
@@ -74,7 +74,7 @@ class Run:
 def load_run(folder: str | PathLike[str], trusted: Sequence[str] = ()) -> Run:
     """Open what `fit` saved."""
     folder = Path(folder)
-    if not (folder / folders.RESULT).exists() and not folder.is_dir():
+    if not folder.is_dir():
         raise InputError(
             f"There is no run folder {str(folder)!r}; give the --out of `errscope fit`."
         )

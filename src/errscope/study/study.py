@@ -16,8 +16,9 @@ from errscope.errors import InputError
 from errscope.execution.checkpoints import Checkpoints
 from errscope.execution.tasks import Executor
 from errscope.execution.threads import limit_threads, map_threads
+from errscope.holdout.answers import Answers
 from errscope.holdout.planning import prospect
-from errscope.holdout.proving import Answers, compare, prove
+from errscope.holdout.proving import compare, prove
 from errscope.holdout.results import Certificate, Comparison
 from errscope.holdout.sealing import seal
 from errscope.holdout.terms import Budget, Claim, Drift

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from errscope.models.classifier import Classifier
-from errscope.models.tree.model import TreeModel
 
 # Of scalers, of neighbors, and of support vector machines.
 _COUNTS = ("n_samples_seen_", "n_samples_fit_", "shape_fit_")
@@ -16,7 +15,7 @@ def training_row_counts(model: Any) -> Iterator[float]:
     """One count for each part of the model that keeps one."""
     if isinstance(model, Classifier):
         yield from training_row_counts(model.model)
-    elif isinstance(model, TreeModel):
+    elif type(model).__name__ == "TreeModel":  # by name, since importing it would load numba
         yield float(model.counts[0].sum())
     fitted = getattr(model, "__dict__", {})
     yield from (float(np.ravel(fitted[name])[0]) for name in _COUNTS if name in fitted)

@@ -4,6 +4,7 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+from errscope.holdout.terms import POWER
 from errscope.report.blocks import (
     Block,
     Code,
@@ -183,7 +184,7 @@ def _steps(found: Findings, unit: Unit, brief: bool = False) -> list[Step]:
     if prospect:
         say = proofs.prospect_of(prospect, unit)
     proof = Step(say, _call(found, "study.prove(result.model)", "prove"))
-    enough = proofs.GOOD_CHANCE if any(step.code for step in steps) else 0.5
+    enough = POWER if any(step.code for step in steps) else 0.5
     return [proof, *steps] if prospect and prospect.chance >= enough else [*steps, proof]
 
 

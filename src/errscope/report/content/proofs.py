@@ -4,6 +4,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from errscope.holdout.results import Certificate, Comparison, Outcome, Plan, Prospect
+from errscope.holdout.terms import POWER
 from errscope.report.blocks import (
     Block,
     Columns,
@@ -18,8 +19,6 @@ from errscope.report.blocks import (
 )
 from errscope.report.charts import Bar, Bars, goal_line
 from errscope.report.wording import ERROR, ROWS, SHARE, Unit, chance, counted, quoted
-
-GOOD_CHANCE = 0.8
 
 _TONES: dict[Outcome | None, Tone] = {"proved": "good", "inconclusive": "warning", "refuted": "bad"}
 _MOST_CLASSES_NAMED = 5
@@ -130,13 +129,13 @@ def prospect_of(prospect: Prospect, unit: Unit) -> Say:
     text = f"the estimated chance to pass is {chance(prospect.chance)}."
     if prospect.passing_error is None:
         text = f"{rows} are too few to prove {goal}, even without a mistake."
-    elif prospect.chance < GOOD_CHANCE:
+    elif prospect.chance < POWER:
         needs = "a perfect score"
         if prospect.passing_error:
             needs = f"{unit.at_least(prospect.passing_error)} or less"
         text += f" It needs {needs} on {rows}, and spends them."
     if prospect.rows_needed and prospect.rows_needed > prospect.rows:
-        text += f" About {prospect.rows_needed:,} rows would give {GOOD_CHANCE:.0%}."
+        text += f" About {prospect.rows_needed:,} rows would give {POWER:.0%}."
     return Say(text, "the proof:", "estimated")
 
 
