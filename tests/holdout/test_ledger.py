@@ -11,7 +11,7 @@ import pytest
 
 from errscope.errors import InputError, UsedUpError
 from errscope.holdout.certificate_file import load_certificates, save_certificates
-from errscope.holdout.hashing import hash_cells
+from errscope.holdout.hashing import hash_cells, hash_columns
 from errscope.holdout.history import list_ledger
 from errscope.holdout.predictions import compare_predictions, prove_predictions
 from errscope.holdout.sealing import seal
@@ -187,6 +187,14 @@ def test_hashes_equal_their_plain_definition():
     assert hash_cells(pl.Series(cells)).tolist() == [hashes.hash_cell(cell) for cell in cells]
     numbers = [7.0, 0.1, 0.0, 1700000001.0, 1e300, None]
     assert hash_cells(pl.Series(numbers)).tolist() == [hashes.hash_cell(it) for it in numbers]
+
+
+@pytest.mark.parametrize("block_cells", [7, 100, 10_000])
+def test_a_table_hashes_as_its_cells_do(monkeypatch, customers, block_cells):
+    monkeypatch.setattr("errscope.holdout.hashing._BLOCK_CELLS", block_cells)
+    table = customers(40).with_columns(third=pl.col("bill") / 3)
+    expected = [[hashes.hash_cell(cell) for cell in column] for column in table]
+    assert hash_columns(table).tolist() == expected
 
 
 def test_certificates_survive_a_file(tmp_path):

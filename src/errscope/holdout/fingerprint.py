@@ -8,11 +8,14 @@ import numpy as np
 import polars as pl
 
 from errscope.arrays import Array, Bools, Floats, Ints
+from errscope.execution.threads import map_threads
 from errscope.holdout.hashing import (
     digest,
     hash_cells,
+    hash_columns,
     hash_names,
     numbered,
+    numbers_of,
     place_weights,
     seal_keys,
     sequence_hash,
@@ -83,10 +86,7 @@ class Scan:
     @cached_property
     def cells(self) -> Array:
         """Hashes, columns by rows."""
-        cells = np.empty((self.frame.width, len(self)), np.uint64)
-        for hashes, column in zip(cells, self.frame, strict=True):
-            hashes[:] = hash_cells(column)
-        return cells
+        return hash_columns(self.frame)
 
     def position(self, name: str) -> int:
         return self.frame.get_column_index(name)
@@ -137,8 +137,8 @@ class Scan:
         usable = [c for c, traits in self.traits.items() if traits.irregular and self.in_sums[c]]
         usable = [column for column in usable if column != self.position(self.target)]
         classes, codes = np.unique(self.labels, return_inverse=True)
-        profiles = {}
-        for column in usable[:_PROFILED_COLUMNS]:
+
+        def profile(column: int) -> tuple[int, float]:
             cells = self._bins(column) * len(classes) + codes
             counts = np.bincount(cells, minlength=_PROFILE_BINS * len(classes))
             counts = counts.reshape(_PROFILE_BINS, -1)
@@ -147,8 +147,10 @@ class Scan:
             # A bin's largest count follows from its others.
             free = np.sort(counts, axis=1)[:, :-1]
             variances = free * (1 - free / np.maximum(counts.sum(axis=1, keepdims=True), 1))
-            profiles[column] = mark, float(np.log2(1 + 2 * np.pi * variances).sum() / 2)
-        return profiles
+            return mark, float(np.log2(1 + 2 * np.pi * variances).sum() / 2)
+
+        profiled = usable[:_PROFILED_COLUMNS]
+        return dict(zip(profiled, map_threads(profile, profiled), strict=True))
 
     @cached_property
     def roundings(self) -> Array:
@@ -217,7 +219,7 @@ class Scan:
 
     def _numbers(self, column: int, rows: int | None = None) -> Floats | None:
         cells = self.frame.to_series(column).slice(0, rows)
-        return None if cells.dtype == pl.String else cells.to_physical().cast(pl.Float64).to_numpy()
+        return None if cells.dtype == pl.String else numbers_of(cells)
 
     def _examine(self, column: int) -> Traits:
         sample = self.cells[column, :_SAMPLE_ROWS]
@@ -242,7 +244,11 @@ class Scan:
         if numbers is None:
             return np.asarray(hashes % np.uint64(_PROFILE_BINS), np.intp)
         cuts = np.sort(numbers)[np.arange(1, _PROFILE_BINS) * len(self) // _PROFILE_BINS]
-        return np.searchsorted(cuts, numbers)
+        # Quicker than `searchsorted` for so few cuts. Missing cells lie above every number.
+        bins = np.zeros(len(self), np.uint8)
+        for cut in cuts[~np.isnan(cuts)]:
+            bins += ~(numbers <= cut)
+        return bins.astype(np.intp)
 
 
 def sum_weights(marks: Marks, count: int) -> Array:

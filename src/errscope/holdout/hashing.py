@@ -10,18 +10,47 @@ import numpy as np
 import polars as pl
 
 from errscope.arrays import Array, Floats
+from errscope.execution.threads import map_threads
 from errscope.tables.copies import scramble
 
 _WHOLE_NUMBER_LIMIT = 2.0**53
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_BLOCK_CELLS = 1 << 15  # hashed at once: enough to outweigh the calls, and few enough for the cache
 _CHECK_BITS = np.uint64(8)
 _CHECK_MASK = np.uint64(0xFF)
+
+
+def numbers_of(column: pl.Series) -> Floats:
+    """A column that is not text. Missing cells become NaN."""
+    # A cast is a whole query to polars, even where it changes nothing.
+    plain = column if column.dtype == pl.Float64 else column.to_physical().cast(pl.Float64)
+    return plain.to_numpy()
+
+
+def hash_columns(frame: pl.DataFrame) -> Array:
+    """`hash_cells` of every column, columns by rows."""
+    hashes = np.empty((frame.width, frame.height), np.uint64)
+    columns = frame.get_columns()
+    numeric = [at for at, dtype in enumerate(frame.dtypes) if dtype != pl.String]
+    together = max(_BLOCK_CELLS // max(frame.height, 1), 1)
+    blocks = [numeric[start : start + together] for start in range(0, len(numeric), together)]
+
+    def hash_block(block: list[int]) -> None:
+        numbers = [numbers_of(columns[at]) for at in block]
+        for start in range(0, frame.height, _BLOCK_CELLS):
+            rows = slice(start, start + _BLOCK_CELLS)
+            hashes[block, rows] = _hash_numbers(np.array([each[rows] for each in numbers]))
+
+    map_threads(hash_block, blocks)
+    for at in set(range(frame.width)).difference(numeric):
+        hashes[at] = hash_cells(columns[at])
+    return hashes
 
 
 def hash_cells(column: pl.Series) -> Array:
     """A 64-bit hash of each cell. The text "7" and the numbers 7 and 7.0 hash alike."""
     if column.dtype != pl.String:
-        return _hash_numbers(column.to_physical().cast(pl.Float64).to_numpy())
+        return _hash_numbers(numbers_of(column))
     numbers = column.cast(pl.Float64, strict=False).to_numpy()
     is_text = column.is_not_null().to_numpy() & ~(np.abs(numbers) < _WHOLE_NUMBER_LIMIT)
     if is_text.all():
