@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from errscope.bounds import error_bound, pass_chance
+from errscope.bounds import error_bound, paired_p_value, pass_chance
 from errscope.errors import InputError
 from errscope.holdout.drift import find_drift
 from errscope.holdout.leaderboard import leaderboard
@@ -80,6 +80,19 @@ def test_the_best_on_mnist_is_not_shown_to_be_the_best():
     assert best.high == pytest.approx(error_bound(9, 10_000, 0.975))
     assert best.upper_picked == pytest.approx(error_bound(9, 10_000, 1 - 0.05 / 19))
     assert best.upper_reused > 0.02 and not board.entries[-1].tied_with
+
+
+@pytest.mark.parametrize("rows", [1, 12, 60, 5000])
+def test_ties_are_those_of_the_sign_test_on_each_pair(rows):
+    counts = dict(enumerate(np.random.default_rng(rows).integers(rows + 1, size=40).tolist()))
+
+    def is_tied(fewer, more):
+        shared = max(fewer + more - rows, 0)
+        return paired_p_value(more - shared, fewer - shared) > 0.025
+
+    for entry in leaderboard({name: count / rows for name, count in counts.items()}, rows).entries:
+        tied = {str(name) for name, n in counts.items() if is_tied(*sorted((n, entry.errors)))}
+        assert set(entry.tied_with) == tied - {entry.name}
 
 
 def test_flattery_is_what_picking_among_equals_gives():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from errscope.arrays import Bools, Ints
+from errscope.arrays import Ints
 from errscope.bounds import binomial_lower, binomial_upper, log_count_transcripts
 from errscope.bounds.binomial import binomial_tail
 from errscope.bounds.checks import check_count, log_delta_of
@@ -63,7 +63,7 @@ def leaderboard(
     reused = binomial_upper(
         counts, test_size, log_delta - log_count_transcripts(len(names), test_size)
     )
-    tied = _tied(counts, test_size, math.exp(log_half))
+    starts, ends = _tied_ranges(counts, test_size, math.exp(log_half))
     entries = tuple(
         Entry(
             name=name,
@@ -73,11 +73,11 @@ def leaderboard(
             high=float(high[at]),
             upper_picked=float(picked[at]),
             upper_reused=float(reused[at]),
-            tied_with=tuple(names[other] for other in np.flatnonzero(tied[at]) if other != at),
+            tied_with=names[starts[at] : at] + names[at + 1 : ends[at]],
         )
         for at, name in enumerate(names)
     )
-    flattery = _flattery(counts[tied[0]], test_size)
+    flattery = _flattery(counts[: ends[0]], test_size)
     findings += _findings(entries, test_size, confidence, flattery)
     return Leaderboard(entries, test_size, confidence, flattery, tuple(findings))
 
@@ -100,15 +100,21 @@ def _read(errors: Any) -> tuple[list[tuple[str, float]], list[str]]:
     return in_percent, ["Some errors exceed 1, so all are read as percentages."]
 
 
-def _tied(counts: Ints, rows: int, delta: float) -> Bools:
-    """Pairs that the sign test cannot separate if they err on different rows, as far as possible.
+def _tied_ranges(counts: Ints, rows: int, delta: float) -> tuple[Ints, Ints]:
+    """For each of the sorted counts, the start and the end of those that are tied with it.
 
-    The figures do not say which rows those are. Shared mistakes would make a gap more telling.
+    A pair is tied if the sign test cannot separate it when the two err on different rows, as far as
+    possible. The figures do not say which rows those are. Shared mistakes would make a gap more
+    telling, and so does a wider gap, which is why bisection finds the end.
     """
-    fewer, more = np.minimum.outer(counts, counts), np.maximum.outer(counts, counts)
-    shared = np.maximum(fewer + more - rows, 0)
-    tied: Bools = binomial_tail(fewer - shared, fewer + more - 2 * shared, 0.5) > delta
-    return tied
+    places = np.arange(len(counts))
+    last_tied, ends = places, np.full(len(counts), len(counts))
+    while (ends - last_tied > 1).any():
+        middle = (last_tied + ends) // 2
+        shared = np.maximum(counts + counts[middle] - rows, 0)
+        tied = binomial_tail(counts - shared, counts + counts[middle] - 2 * shared, 0.5) > delta
+        last_tied, ends = np.where(tied, middle, last_tied), np.where(tied, ends, middle)
+    return np.searchsorted(ends, places, "right"), ends
 
 
 def _flattery(counts: Ints, rows: int) -> float:
