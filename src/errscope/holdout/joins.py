@@ -14,6 +14,14 @@ def contains(ordered: Array, hashes: Array) -> Bools:
     return found
 
 
+def intersect(left: Array, right: Array) -> bool:
+    """Whether some hash is in both, top bit aside. One sort rules out most unrelated tables."""
+    tagged = np.concatenate([left, right]) << np.uint64(1)
+    tagged[len(left) :] |= np.uint64(1)
+    tagged.sort()
+    return bool((tagged[1:] ^ tagged[:-1] == 1).any())
+
+
 def stands_alone(ordered: Array) -> Bools:
     """Which entries of a sorted array occur once."""
     differs = ordered[1:] != ordered[:-1]
@@ -23,6 +31,8 @@ def stands_alone(ordered: Array) -> Bools:
 
 def pair_up(left: Array, right: Array) -> tuple[Ints, Ints]:
     """The positions, left and right, of the hashes that occur exactly once on each side."""
+    if not intersect(left, right):
+        return np.empty(0, np.intp), np.empty(0, np.intp)
     left_rows, right_rows = _lone_positions(left), _lone_positions(right)
     left_lone, right_lone = left[left_rows], right[right_rows]
     return left_rows[contains(right_lone, left_lone)], right_rows[contains(left_lone, right_lone)]

@@ -7,6 +7,7 @@ from scipy import special
 
 from errscope.arrays import Array, Floats
 from errscope.bounds.binomial import binomial_tail
+from errscope.holdout.joins import intersect
 
 _LOG_ODDS = math.log(1e6)
 _SHARED_SHARES = np.array([0.02, 0.2, 0.5, 0.9, 0.99])
@@ -20,6 +21,8 @@ def share_rows(old: Array, new: Array) -> bool:
     one table hold it equally often. The likelihood ratio passes a million by chance once in a
     million times, in a small domain as in a large one.
     """
+    if not intersect(old, new):
+        return False
     patterns, totals = np.unique(np.concatenate([old, new]), return_counts=True)
     patterns, totals = patterns[totals % 2 == 0], totals[totals % 2 == 0]
     ordered = np.sort(old)

@@ -17,7 +17,7 @@ from errscope.holdout.identity import Side, recognize_keys, sides_of
 from errscope.holdout.ledger import Ledger, now, open_ledger
 from errscope.holdout.results import Look, LookKind
 from errscope.holdout.terms import Budget, Claim, SealRecord
-from errscope.holdout.traces import Overlap, Trace, find_overlaps, label_traces
+from errscope.holdout.traces import Overlap, Trace, find_overlaps, label_traces, looked_at
 
 _WAYS_FORWARD = (
     "repeat the earlier request to reprint its certificate, or collect fresh rows, and next time "
@@ -63,17 +63,17 @@ def take_look(
         test_hash = record.test_hash
         if claim.fresh and not record.order_hash and answers.ids is None:
             test_hash = digest(test_hash, sorted(hashes))
-        overlaps = find_overlaps(ledger, test_hash, trace, answers.labels)
+        overlaps = find_overlaps(looked_at(ledger), test_hash, trace, answers.labels)
         if claim.fresh:
-            overlaps = [o for o in overlaps if o.rows is not None or _hash_of(o) == test_hash]
+            overlaps = [o for o in overlaps if o.rows is not None or o.test_hash == test_hash]
         if claim.unused_only:
             unused_hash = digest(test_hash, "unused")
-            others = [o for o in overlaps if o.rows is not None and _hash_of(o) != unused_hash]
+            others = [o for o in overlaps if o.rows is not None and o.test_hash != unused_hash]
             if others or developed.any():
                 kept = _unused(answers, developed, others)
                 answers, developed, test_hash = answers.only(kept), developed[kept], unused_hash
                 trace = _part_of(trace, kept, answers)
-                overlaps = [o for o in overlaps if o.rows is None or _hash_of(o) == unused_hash]
+                overlaps = [o for o in overlaps if o.rows is None or o.test_hash == unused_hash]
 
         counted = answers if record.group else answers.one_of_each_group()
         method = choose_method(
@@ -113,10 +113,6 @@ def take_look(
                 trace.save(ledger, test_hash)
             ledger.add_test_set(test_hash, test_hash, name, len(answers))
             ledger.add_look(viewing.look)
-
-
-def _hash_of(overlap: Overlap) -> str:
-    return overlap.looks[0].test_hash
 
 
 def _known_rows(ledger: Ledger, record: SealRecord, answers: Answers) -> Trace:

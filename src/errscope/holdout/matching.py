@@ -10,7 +10,7 @@ import numpy as np
 from errscope.arrays import Array, Bools, Ints
 from errscope.holdout.fingerprint import Fingerprint, Marks, Scan, Traits, sum_weights
 from errscope.holdout.hashing import id_part, numbered, place_weights, seal_keys
-from errscope.holdout.joins import count_distinct, pair_keys, pair_up, stands_alone
+from errscope.holdout.joins import count_distinct, intersect, pair_keys, pair_up, stands_alone
 from errscope.holdout.kinship import labels_follow, share_rows
 
 _SURE_BITS = 16  # beyond those that all pairs of rows use up
@@ -116,14 +116,14 @@ class _Matcher:
 
     def _view(self, left_out: Sequence[int]) -> tuple[Array, Array]:
         """Hashes of the old and of the new rows over the content columns that are not left out."""
-        polynomial = np.zeros(len(self.old.sums), np.uint64)
-        polynomial[0] = 1
+        polynomial = np.ones(1, np.uint64)
         for column in left_out:
-            polynomial = np.roll(polynomial, 1) - np.uint64(column) * polynomial
+            polynomial = np.convolve(polynomial, np.array([-column, 1]).astype(np.uint64))
         old_weights = polynomial @ sum_weights(self.old.marks, len(polynomial))
         weights = np.zeros(len(self.new.cells), np.uint64)
         weights[self.columns[self.columns >= 0]] = old_weights[self.columns >= 0]
-        return np.einsum("s,sr->r", polynomial, self.old.sums), self.new.combine(weights)
+        old_sums = self.old.sums[: len(polynomial)]
+        return np.einsum("s,sr->r", polynomial, old_sums), self.new.combine(weights)
 
     def _content_view(self, identical: bool) -> tuple[Array, Array] | None:
         """The view of the columns that are intact, if it shows shared rows."""
@@ -146,9 +146,7 @@ class _Matcher:
             return False
         bits = sum(self.new.traits.get(c, Traits()).bits for c in self.columns[kept].tolist())
         if bits >= math.log2(len(self.taken) * len(self.new)) + _SURE_BITS:
-            return count_distinct(np.concatenate(view)) < count_distinct(view[0]) + count_distinct(
-                view[1]
-            )
+            return intersect(*view)
         return share_rows(*view)
 
     def _by_position(self) -> Ints | None:
@@ -251,8 +249,8 @@ class _Matcher:
             view = self._view(left_out.tolist())
             if not related and not (
                 2 * len(block) < len(unsearched)
-                and count_distinct(view[0]) >= _FEWEST_PATTERNS
                 and share_rows(*view)
+                and count_distinct(view[0]) >= _FEWEST_PATTERNS
             ):
                 continue
             related = True

@@ -1,6 +1,7 @@
 """Splitting a table into development rows and a test set that stays the same rows."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from errscope.holdout.ledger import Ledger, open_ledger
 from errscope.holdout.placement import Past, place_at_random, place_in_time
 from errscope.holdout.results import State
 from errscope.holdout.terms import Budget, SealRecord
-from errscope.holdout.traces import Trace, find_overlaps, state_of
+from errscope.holdout.traces import Trace, find_overlaps, looked_at, state_of
 from errscope.tables.cells import Cells, count_of, find_column
 from errscope.tables.column_types import seconds_of
 from errscope.tables.copies import find_copies, merge_groups
@@ -46,6 +47,15 @@ class Sealed(FreshTest):
 
     development: Dataset
     development_rows: Ints
+
+
+class _Source(NamedTuple):
+    """The table that a test set is taken from: as read, as encoded, as hashed, and its row ids."""
+
+    table: Table | Rows
+    data: Dataset
+    scan: Scan
+    row_ids: Array
 
 
 def seal(
@@ -82,7 +92,8 @@ def seal(
         if test is None:
             aside = len(data) - record.development - int(testing.sum())
             record = replace(record, set_aside=aside, caveats=_caveats(table, data, past, testing))
-            side = _record(ledger, table, scan, data, row_ids, testing, record, groups, notes)
+            source = _Source(table, data, scan, row_ids)
+            side = _seal_rows(ledger, source, testing, record, groups, notes)
         else:
             side = _admit(ledger, test, record, groups, _copied(table, data, test), notes)
     rows = np.flatnonzero(developing)
@@ -150,7 +161,7 @@ def _with_copies_grouped(table: Table | Rows, data: Dataset, notes: list[str]) -
 
 def _past(ledger: Ledger, row_ids: Array) -> Past:
     spent = np.zeros(len(row_ids), bool)
-    for overlap in find_overlaps(ledger, "", Trace(row_ids)):
+    for overlap in find_overlaps(looked_at(ledger), "", Trace(row_ids)):
         if overlap.rows is not None and state_of([overlap]) == "used up":
             spent |= overlap.rows
     return Past(row_ids, sides_of(ledger, row_ids), spent)
@@ -273,20 +284,20 @@ def _admit(
             notes.append(f"{problem}, and are left out of the test set.")
     remember(ledger, scan, row_ids, _TEST_TABLE)
     record = replace(record, set_aside=int((~testing).sum()))
-    return _record(ledger, test, scan, data, row_ids, testing, record, seen_groups, notes)
+    source = _Source(test, data, scan, row_ids)
+    return _seal_rows(ledger, source, testing, record, seen_groups, notes)
 
 
-def _record(
+def _seal_rows(
     ledger: Ledger,
-    table: Table | Rows,
-    scan: Scan,
-    data: Dataset,
-    row_ids: Array,
+    source: _Source,
     testing: Bools,
     record: SealRecord,
     seen_groups: Array | None,
     notes: list[str],
 ) -> FreshTest:
+    """Enter these rows in the ledger as a test set, and complete its record."""
+    table, data, scan, row_ids = source
     rows = np.flatnonzero(testing)
     test, test_ids = _take(table, data, rows), row_ids[rows]
     trace = Trace(test_ids)
@@ -307,7 +318,7 @@ def _record(
     trace.save(ledger, record.order_hash)
     name = table.source if isinstance(table, Table) else _TEST_TABLE
     ledger.add_test_set(record.test_hash, record.order_hash, name, len(rows))
-    state = state_of(find_overlaps(ledger, record.test_hash, trace, test.labels))
+    state = state_of(find_overlaps(looked_at(ledger), record.test_hash, trace, test.labels))
     return FreshTest(test, rows, record, state, tuple(notes))
 
 

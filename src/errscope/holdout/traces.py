@@ -1,6 +1,8 @@
 """What the ledger keeps of a test set, so that it notices another that shares its rows."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -30,22 +32,34 @@ class Trace:
     stretches: Array = field(default_factory=_nothing)  # of the sequence of labels
     tally: Array = field(default_factory=_nothing)  # one hash of the sizes of the classes
 
-    @property
+    @cached_property
+    def id_range(self) -> tuple[int, int]:
+        """The ids of one table lie close together."""
+        return int(self.row_ids.min()), int(self.row_ids.max())
+
+    @cached_property
     def is_sealed(self) -> bool:
         return bool(len(self.row_ids) and self.row_ids.all())
 
     def save(self, ledger: Ledger, name: str) -> None:
-        for part, array in vars(self).items():
-            ledger.put_array(f"trace/{name}/{part}", array)
+        for part in fields(self):
+            ledger.put_array(f"trace/{name}/{part.name}", getattr(self, part.name))
 
     @classmethod
     def load(cls, ledger: Ledger, name: str) -> "Trace":
-        return cls(**{part: ledger.array(f"trace/{name}/{part}") for part in vars(cls())})
+        return cls(*(ledger.array(f"trace/{name}/{part.name}") for part in fields(cls)))
+
+
+class LookedAt(NamedTuple):
+    test_hash: str
+    looks: list[Look]
+    trace: Trace
 
 
 class Overlap(NamedTuple):
     """The looks at a test set, and which of our rows it holds: None if only labels suggest it."""
 
+    test_hash: str
     looks: list[Look]
     rows: Bools | None
 
@@ -65,24 +79,30 @@ def label_traces(labels: Ints, class_hashes: Array) -> dict[str, Array]:
     }
 
 
-def find_overlaps(
-    ledger: Ledger, test_hash: str, trace: Trace, labels: Array | None = None
-) -> list[Overlap]:
-    """Every test set that was looked at and shares rows with this one, itself included.
-
-    `labels`, in any coding, let the user's ids be compared.
-    """
+def looked_at(ledger: Ledger) -> Iterator[LookedAt]:
     looks: dict[str, list[Look]] = {}
     for look in ledger.looks():
         looks.setdefault(look.test_hash, []).append(look)
+    for test_hash, its_looks in looks.items():
+        yield LookedAt(test_hash, its_looks, Trace.load(ledger, test_hash))
+
+
+def find_overlaps(
+    others: Iterable[LookedAt], test_hash: str, trace: Trace, labels: Array | None = None
+) -> list[Overlap]:
+    """Those of the others that share rows with this test set, itself included.
+
+    `labels`, in any coding, let the user's ids be compared.
+    """
     overlaps = []
-    for other_hash, its_looks in looks.items():
-        other = Trace.load(ledger, other_hash)
+    for other_hash, its_looks, other in others:
+        if other_hash != test_hash and _from_other_tables(trace, other):
+            continue
         rows = _shared_rows(trace, other, labels)
         if rows is not None and rows.any():
-            overlaps.append(Overlap(its_looks, rows))
+            overlaps.append(Overlap(other_hash, its_looks, rows))
         elif other_hash == test_hash or _look_alike(trace, other, rows is not None):
-            overlaps.append(Overlap(its_looks, None))
+            overlaps.append(Overlap(other_hash, its_looks, None))
     return overlaps
 
 
@@ -90,6 +110,13 @@ def state_of(overlaps: list[Overlap]) -> State:
     if any(look.final for overlap in overlaps for look in overlap.looks):
         return "used up"
     return "open" if overlaps else "sealed"
+
+
+def _from_other_tables(ours: Trace, other: Trace) -> bool:
+    """A quick way to tell that most pairs share nothing."""
+    if not (ours.is_sealed and other.is_sealed):
+        return False
+    return ours.id_range[1] < other.id_range[0] or other.id_range[1] < ours.id_range[0]
 
 
 def _shared_rows(ours: Trace, other: Trace, labels: Array | None) -> Bools | None:
