@@ -2,11 +2,13 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import zip_longest
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.table import Table as Grid
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text
 
 from errscope.report.blocks import Block, Code, Facts, Say, Steps, Table, View
@@ -15,6 +17,7 @@ from errscope.report.wording import visible
 
 WIDTH = 80
 
+_GAP = "  "
 _STYLES = {
     None: "bold",
     "good": "bold green",
@@ -59,12 +62,13 @@ def _pieces(block: Block, console: Console) -> Iterator[RenderableType]:
                 if step.code:
                     yield from _code(step.code, console.width, " " * len("Next: 1. "))
         case Table():
-            yield _table(block)
+            yield _table(block, console)
         case Facts():
-            yield _table(Table((), "<<", list(block.entries.items())))
+            yield _table(Table((), "<<", list(block.entries.items())), console)
         case Bars():
             rows = [(bar.label, bar.figure, bar.note) for bar in block.bars]
-            yield _table(Table((block.title, f"{block.basis} {block.unit.name}", ""), "<><", rows))
+            head = (block.title, f"{block.basis} {block.unit.name}", "")
+            yield _table(Table(head, "<><", rows), console)
         case Stack():
             yield from _parts(block, console.width)
 
@@ -111,16 +115,35 @@ def _parts(stack: Stack, width: int) -> Iterator[Text]:
     yield line
 
 
-def _table(table: Table) -> RenderableType:
-    grid = Grid(box=None, pad_edge=False, show_header=bool(table.head), header_style="dim")
-    for at, align in enumerate(table.align):
-        head = Text(visible(table.head[at]) if table.head else "")
-        is_figure = align == ">"
-        grid.add_column(head, justify="right" if is_figure else "left", overflow="fold")
-    for at, row in enumerate(table.rows):
-        grid.add_row(*_cells(row), style="bold" if at == table.marked else None)
-    return Padding(grid, (0, 0, 0, 2), expand=False)
+def _table(table: Table, console: Console) -> Segments:
+    """Laid out here, since rich's own tables take seconds for thousands of rows."""
+    styled = [(table.head, "dim")] if table.head else []
+    styled += [(row, "bold" if at == table.marked else "") for at, row in enumerate(table.rows)]
+    rows = [[visible(cell) for cell in row] for row, _ in styled]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    widths = _narrowed(widths, console.width - len(_GAP) * len(widths))
+    segments = []
+    for row, (_, style) in zip(rows, styled, strict=True):
+        cells = [_folded(cell, width, console) for cell, width in zip(row, widths, strict=True)]
+        for parts in zip_longest(*cells, fillvalue=""):
+            line = _GAP.join(map(_padded, parts, widths, table.align)).rstrip()
+            segments += [Segment(_GAP + line, Style.parse(style)), Segment.line()]
+    return Segments(segments)
 
 
-def _cells(row: Sequence[str]) -> list[Text]:
-    return [Text(visible(cell)) for cell in row]
+def _narrowed(widths: list[int], room: int) -> list[int]:
+    """The widest columns give way."""
+    caps = range(room, 2, -1)  # some characters are two cells wide
+    cap = next((cap for cap in caps if sum(min(width, cap) for width in widths) <= room), 2)
+    return [min(width, cap) for width in widths]
+
+
+def _folded(cell: str, width: int, console: Console) -> list[str]:
+    if cell_len(cell) <= width:
+        return [cell]
+    return [line.plain.rstrip() for line in Text(cell).wrap(console, width, overflow="fold")]
+
+
+def _padded(text: str, width: int, align: str) -> str:
+    padding = " " * (width - cell_len(text))
+    return padding + text if align == ">" else text + padding
