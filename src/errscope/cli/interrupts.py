@@ -55,7 +55,7 @@ def _interrupt(*_: object) -> None:
     if heard.is_set() or _spending.is_set():
         return
     heard.set()
-    sys.unraisablehook = sys.excepthook = lambda *_: None
+    sys.unraisablehook = lambda _: None  # where it cannot be raised, Python would print it
     raise KeyboardInterrupt
 
 

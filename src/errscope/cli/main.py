@@ -13,12 +13,12 @@ def main() -> NoReturn:
     try:
         interrupts.listen()
         code = run()
+        gc.freeze()  # spares the collection of everything at exit
+        sys.exit(code)
     finally:
         # Libraries turn a KeyboardInterrupt into all kinds of errors.
         if interrupts.heard.is_set() or code == interrupts.EXIT_CODE:
             interrupts.leave()
-    gc.freeze()  # spares the collection of everything at exit
-    sys.exit(code)
 
 
 def run(arguments: list[str] | None = None) -> int:
