@@ -103,11 +103,12 @@ def test_a_damaged_file_spends_nothing(fit, errscope, name):
     assert es.list_ledger().test_sets[0].state == "sealed"
 
 
-def test_a_newer_run_is_refused(fit):
+def test_a_newer_run_is_refused(fit, errscope):
     file = Path(fit(quick=True).run, folders.RESULT)
     file.write_text(json.dumps(json.loads(file.read_text()) | {"version": 99}))
     with pytest.raises(es.InputError, match="newer"):
         es.load_run(file.parent)
+    assert "newer" in errscope("export run").err
 
 
 def test_the_frozen_run_opens_predicts_and_proves(errscope):

@@ -35,13 +35,13 @@ def predict(
     options: ReadOptions,
 ) -> None:
     """Predict every row of a table, in order, as CSV."""
+    from errscope.study.opening import load_model
     from errscope.study.predicting import predict_table
-    from errscope.study.runs import load_run
     from errscope.tables.writing import write_csv
 
     shared.refuse_overwriting(out, table)
     with shared.working():
-        predictions = predict_table(load_run(run, trust).model, table, options, probabilities)
+        predictions = predict_table(load_model(run, trust), table, options, probabilities)
     write_csv(predictions, out)
 
 
@@ -57,9 +57,9 @@ def predict(
 @shared.as_json
 def export(run: str, form: str, as_json: bool) -> None:
     """Print a run's tree as rules, SQL or a Python function."""
-    from errscope.study.runs import load_run
+    from errscope.study.opening import load_model
 
-    model = load_run(run).model
+    model = load_model(run)
     text = {"rules": model.to_rules, "sql": model.to_sql, "python": model.to_python}[form]()
     if as_json:
         emit_json({form: text})

@@ -15,7 +15,7 @@ from errscope.errors import InputError
 
 RESULT, MODEL, REPORT = "result.json", "model.zip", "report.html"
 SEALED, SEALED_TABLE, CERTIFICATE = "sealed.npz", "sealed.parquet", "certificate.json"
-FORMAT = "errscope run"
+FORMAT, VERSION = "errscope run", 1
 
 _OURS = (RESULT, MODEL, REPORT, SEALED, SEALED_TABLE, CERTIFICATE)
 _DRAFT, _COMMITTED = ".draft-", ".committed"

@@ -1,6 +1,5 @@
 """A saved fit: its findings, its model and its sealed rows. Loading one runs no code."""
 
-import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,9 +20,8 @@ from errscope.losses import Loss
 from errscope.models.classifier import Classifier
 from errscope.study import folders
 from errscope.study.findings import Findings, state_after
+from errscope.study.opening import damaged, read_model, read_result
 from errscope.tables.dataset import Dataset, Inputs
-
-VERSION = 1
 
 SomeFindings = TypeVar("SomeFindings", bound=Findings)
 
@@ -38,10 +36,7 @@ class Run:
 
     @cached_property
     def model(self) -> Classifier:
-        path = self.folder / folders.MODEL
-        if not path.exists():
-            raise InputError(f"{self.folder} holds no model; fit again with one that can be saved.")
-        return Classifier.load(path, self.trusted)
+        return read_model(self.folder, self.trusted)
 
     @property
     def loss(self) -> Loss:
@@ -59,7 +54,7 @@ class Run:
                 raise ValueError("they belong to another run")
             original = None if model.estimator is None else pl.read_parquet(table)
         except (OSError, ValueError, KeyError, BadZipFile, pl.exceptions.PolarsError) as failure:
-            raise _damaged(self.folder, f"its sealed rows cannot be read: {failure}") from None
+            raise damaged(self.folder, f"its sealed rows cannot be read: {failure}") from None
         inputs = Inputs(values, model.encoder.features, original)
         return Dataset(inputs, labels, model.classes, groups)
 
@@ -74,24 +69,10 @@ class Run:
 def load_run(folder: str | PathLike[str], trusted: Sequence[str] = ()) -> Run:
     """Open what `fit` saved."""
     folder = Path(folder)
-    if not folder.is_dir():
-        raise InputError(
-            f"There is no run folder {str(folder)!r}; give the --out of `errscope fit`."
-        )
     try:
-        folders.settle(folder)
-        document = json.loads((folder / folders.RESULT).read_bytes())
-        if document["format"] != folders.FORMAT:
-            raise ValueError(f"{folders.RESULT} is another kind of file")
-        if document["version"] > VERSION:
-            raise InputError(f"{folder} was saved by a newer errscope; upgrade to open it.")
-        findings = msgspec.convert(document, Findings)
-    except InputError:
-        raise
-    except OSError as failure:
-        raise _damaged(folder, f"{folders.RESULT}: {failure.strerror}") from None
-    except (ValueError, KeyError, TypeError) as failure:
-        raise _damaged(folder, str(failure)) from None
+        findings = msgspec.convert(read_result(folder), Findings)
+    except msgspec.ValidationError as failure:
+        raise damaged(folder, str(failure)) from None
     return Run(folder, replace(findings, run=str(folder)), tuple(trusted))
 
 
@@ -132,7 +113,7 @@ def _save_model(model: Classifier, draft: Path) -> tuple[str, ...]:
 
 
 def _write_findings(findings: Findings, draft: Path) -> None:
-    document = {"format": folders.FORMAT, "version": VERSION} | findings.to_dict()
+    document = {"format": folders.FORMAT, "version": folders.VERSION} | findings.to_dict()
     (draft / folders.RESULT).write_bytes(
         msgspec.json.format(msgspec.json.encode(document), indent=1)
     )
@@ -162,7 +143,3 @@ def _keep_old_certificate(folder: Path, draft: Path) -> None:
         name = next(name for name in names if not (folder / name).exists())
         (draft / name).write_bytes(old.read_bytes())
         logging.getLogger("errscope").info(f"The earlier model's certificate is now {name}.")
-
-
-def _damaged(folder: Path, reason: str) -> InputError:
-    return InputError(f"{folder} is not a whole errscope run ({reason}); run `errscope fit` again.")
