@@ -88,6 +88,32 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
+class TwoClassEstimator(Estimator):
+    """One whose class of models cannot tell more than two classes apart."""
+
+    def _begin_fit(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any = None
+    ) -> tuple[Problem, Floats | None]:
+        problem, weights = super()._begin_fit(X, y, sample_weight, groups)
+        if (count := len(self.classes_)) != 2:
+            # scikit-learn's checks look for the first sentence.
+            raise InputError(
+                f"Only binary classification is supported. y has {count} "
+                f"class{'es' * (count > 1)}; give two, or use OptimalTreeClassifier."
+            )
+        return problem, weights
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def as_count(loss: float) -> float:
+    """An int, unless weights made the total loss fractional."""
+    return round(loss) if abs(loss - round(loss)) <= 1e-9 * loss else loss
+
+
 def _checked_weights(sample_weight: Any, row_count: int) -> Floats | None:
     if sample_weight is None:
         return None

@@ -21,7 +21,6 @@ def small_model():
 
 def test_a_saved_tree_reloads_to_the_same_predictions():
     model = TreeModel.load(small_model().save())
-    model.check(INPUTS.level_counts, 3)
     assert model.predict(INPUTS).tolist() == [0, 1, 0, 1, 2]
     np.testing.assert_array_equal(model.predict_proba(INPUTS), np.eye(3)[[0, 1, 0, 1, 2]])
 
@@ -56,12 +55,6 @@ def test_an_array_that_is_absent_short_or_mistyped_is_refused(name):
     for changed in ({}, {name: array[1:]}, {name: array.astype(np.float32)}):
         with pytest.raises(ValueError, match="tree"):
             TreeModel.load(SavedModel({}, others | changed))
-
-
-@pytest.mark.parametrize(("levels", "classes"), [([0], 3), ([0, 0], 3), ([0, 2], 3), ([0, 3], 2)])
-def test_a_tree_of_another_table_is_refused(levels, classes):
-    with pytest.raises(ValueError, match="other columns"):
-        small_model().check(np.array(levels), classes)
 
 
 def test_a_threshold_always_parts_its_two_values():

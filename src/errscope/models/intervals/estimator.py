@@ -1,21 +1,19 @@
 """The best union of intervals as a scikit-learn estimator."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from errscope.arrays import Floats
 from errscope.errors import InputError
-from errscope.models.estimator import Estimator
+from errscope.models.estimator import TwoClassEstimator, as_count
 from errscope.models.family import Problem
 from errscope.models.intervals.family import number_columns
 from errscope.models.intervals.model import IntervalModel
 from errscope.models.intervals.search import best_paths
-from errscope.models.two_classes import as_count, check_two_classes
 
 
-class IntervalClassifier(Estimator):
+class IntervalClassifier(TwoClassEstimator):
     """The union of at most `max_intervals` intervals with the fewest training errors, exactly.
 
     The second of the two classes is inside. Of several number columns the best is used, and missing
@@ -34,7 +32,6 @@ class IntervalClassifier(Estimator):
         limit = len(data) if self.max_intervals is None else self.max_intervals
         if not isinstance(limit, Integral) or int(limit) < 0:
             raise InputError(f"max_intervals is {limit!r}; give a whole number from 0 up, or None.")
-        check_two_classes(data)
         if not (columns := number_columns(data)):
             raise InputError("Intervals need a number column and X has none; try TreeClassifier.")
         [path] = best_paths(
@@ -47,8 +44,3 @@ class IntervalClassifier(Estimator):
         self.train_errors_ = self.lower_bound_ = as_count(path.cost(limit))
         self.is_optimal_ = True
         return model
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags

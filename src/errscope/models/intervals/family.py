@@ -11,6 +11,7 @@ from errscope.arrays import Ints
 from errscope.bounds import occam_bound
 from errscope.models.family import Bounded, Family, Fold, Model, Problem, Rung, Scores
 from errscope.models.intervals.search import IntervalPath, best_paths
+from errscope.models.two_classes import other_than_two_classes
 from errscope.tables.dataset import Dataset
 
 _COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 100)
@@ -30,9 +31,8 @@ class IntervalFamily(Family):
         return [interval_rung(count) for count in [*counts, self.max_intervals]]
 
     def obstacle(self, problem: Problem) -> str | None:
-        if (count := len(problem.data.classes)) != 2:
-            return f"it tells two classes apart, and there are {count}"
-        return None if number_columns(problem.data) else "it needs a number column"
+        no_numbers = None if number_columns(problem.data) else "it needs a number column"
+        return other_than_two_classes(problem) or no_numbers
 
     def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
         held_out = problem.data.inputs.take(fold.held_out)

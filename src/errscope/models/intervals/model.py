@@ -54,7 +54,3 @@ class IntervalModel(Model):
         ):
             raise ValueError("its arrays do not form a union of intervals")
         return cls(feature, cuts, decisions, counts)
-
-    def check(self, level_counts: Ints, class_count: int) -> None:
-        if class_count != 2 or not 0 <= self.feature < len(level_counts):
-            raise ValueError("its intervals belong to other columns or classes")

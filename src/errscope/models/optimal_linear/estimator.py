@@ -6,21 +6,23 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from errscope.arrays import Floats, Ints
 from errscope.errors import InputError
-from errscope.models.estimator import Estimator
+from errscope.execution.threads import map_threads
+from errscope.models.estimator import TwoClassEstimator, as_count
 from errscope.models.family import Problem
 from errscope.models.optimal_linear.model import HyperplaneModel
 from errscope.models.optimal_linear.search import Effort, search
 from errscope.models.preparation import IS_MISSING, NUMBER
-from errscope.models.two_classes import as_count, check_two_classes
+from errscope.tables.copies import scramble
 from errscope.tables.dataset import Dataset, Feature
 
 _UNTIMED = Effort(restarts=4, programs=60)
 
 
-class OptimalLinearClassifier(Estimator):
+class OptimalLinearClassifier(TwoClassEstimator):
     """The linear rule for two classes with the fewest training errors that can be found.
 
     It is exact on one or two columns. Beyond that it searches for `time_limit` seconds or until the
@@ -38,12 +40,15 @@ class OptimalLinearClassifier(Estimator):
 
     def _fit(self, problem: Problem, weights: Floats | None) -> HyperplaneModel:
         data = problem.data
-        check_two_classes(data)
+        effort = self._effort()
         if np.isinf(data.inputs.values).any():
             raise InputError("X holds infinity, which no weight can scale; make it missing (NaN).")
-        effort = self._effort()
         rows, weights = _distinct_rows(data, weights)
-        model, loss, least = search(problem, rows, effort, weights)
+        # On a thread, so that Ctrl-C is heard during a solver's call. BLAS gets no more: its sums
+        # would depend on the number of cores, and its threads stall when those are busy.
+        with threadpool_limits(1):
+            [found] = map_threads(lambda own: search(problem, own, effort, weights), [rows])
+        model, loss, least = found
         if (weights % 1 == 0).all():
             least = math.ceil(least - 1e-6)
         self.train_errors_ = as_count(loss)
@@ -71,11 +76,6 @@ class OptimalLinearClassifier(Estimator):
             raise InputError(f"time_limit is {limit!r}; give seconds above zero, or None.")
         return Effort(restarts=16, programs=math.inf, deadline=time.monotonic() + limit)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
 
 def _term(feature: Feature, role: int) -> str:
     if role == NUMBER:
@@ -86,8 +86,9 @@ def _term(feature: Feature, role: int) -> str:
 
 
 def _distinct_rows(data: Dataset, weights: Floats | None) -> tuple[Ints, Floats]:
-    """In a fixed order, so that the search does not depend on how the rows were listed."""
-    cells = np.ascontiguousarray(np.column_stack([data.inputs.values, data.labels]))
-    as_bytes = cells.view(f"V{cells[0].nbytes}").ravel()
-    _, rows, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
+    """In order of a hash, so that the search does not depend on how the rows were listed."""
+    hashes = scramble(data.labels.astype(np.uint64))
+    for column in data.inputs.values.T:
+        hashes = scramble(hashes ^ column.view(np.uint64))
+    _, rows, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
     return rows, np.bincount(copy_of, weights).astype(float)

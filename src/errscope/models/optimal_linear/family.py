@@ -9,6 +9,7 @@ import numpy as np
 from errscope.arrays import Ints
 from errscope.models.family import Family, Fold, Model, Problem, Rung, Scores
 from errscope.models.optimal_linear.search import Effort, search
+from errscope.models.two_classes import other_than_two_classes
 
 _RUNG = Rung("optimized linear rule", {})
 _EFFORT = Effort(plane_work=1e8, plane_slack=2e-4)
@@ -24,8 +25,7 @@ class OptimalLinearFamily(Family):
         return [_RUNG]
 
     def obstacle(self, problem: Problem) -> str | None:
-        count = len(problem.data.classes)
-        return None if count == 2 else f"it tells two classes apart, and there are {count}"
+        return other_than_two_classes(problem)
 
     def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
         model, loss, least_loss = search(problem, fold.train, _EFFORT)

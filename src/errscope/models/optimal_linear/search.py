@@ -47,80 +47,98 @@ class Found(NamedTuple):
 def search(problem: Problem, rows: Ints, effort: Effort, weights: Floats | None = None) -> Found:
     """`weights` are those of `rows`."""
     data, costs = problem.data, problem.loss.costs
-    values, labels = data.inputs.values[rows], data.labels[rows]
+    values, labels = data.inputs.values, data.labels[rows]
     weights = np.ones(len(rows)) if weights is None else weights
     gains = weights * (costs[:, 0] - costs[:, 1])[labels]
-    preparation, is_whole = _prepare(data, rows, values)
-    if preparation.width < 2:
-        points = design(preparation, values)
-        rule = best_rule_along(points, gains, np.ones(preparation.width))
+    learned = Preparation.learn(data, rows)
+    preparation = _without_last_levels(learned, data, rows)
+    width = preparation.width
+    if width < 2:
+        points = design(preparation, values, rows)
+        rule = best_rule_along(points, gains, np.ones(width))
         ceiling = gain_of(points, gains, rule)
     else:
-        rule = _search_locally(preparation, values, gains, effort, problem.seed)
-        rule, ceiling = _prove(preparation, values, gains, rule, effort)
+        rule = _search_locally(preparation, values, rows, gains, effort, problem.seed)
+        ceiling = float(np.maximum(gains, 0).sum())
+    if width == 2:
+        rule, ceiling = _prove_in_plane(design(preparation, values, rows), gains, rule, effort)
+    elif effort.programs and 2 < width <= _PROVED_WIDTH and len(rows) * width <= _PROVED_CELLS:
+        points = design(preparation, values, rows)
+        rule, ceiling = _prove_by_conflicts(preparation, points, gains, rule, effort)
 
     model = HyperplaneModel(preparation, rule, np.zeros((2, 2)))
-    sides = model.margins(values) > 0
-    counts = np.bincount(2 * sides + labels, weights, 4).reshape(2, 2).astype(float)
+    sides, ascending = np.empty(len(data), bool), np.sort(rows)  # quicker to read in order
+    sides[ascending] = model.margins(values, ascending) > 0
+    counts = np.bincount(2 * sides[rows] + labels, weights, 4).reshape(2, 2).astype(float)
     loss = float((counts * costs.T).sum())
-    least = float(weights @ costs[labels, 0]) - ceiling if is_whole else 0.0
-    return Found(replace(model, counts=counts), loss, min(max(least, 0.0), loss))
+    least = min(float(weights @ costs[labels, 0]) - ceiling, loss)
+    features = range(values.shape[1])
+    if least <= 1e-12 * loss or not all(
+        _is_complete(learned, data, ascending, at) for at in features
+    ):
+        least = 0.0
+    return Found(replace(model, counts=counts), loss, least)
 
 
-def _prepare(data: Dataset, rows: Ints, values: Floats) -> tuple[Preparation, bool]:
-    """The columns to search, and whether they span every linear rule on numbers and indicators."""
-    preparation = Preparation.learn(data, rows)
-    missing = np.isnan(values)
-    is_category = data.inputs.level_counts > 0
-    needed = (missing.any(axis=0) & ~missing.all(axis=0)).astype(int)
-    needed += ~is_category & (np.fmax.reduce(values) > np.fmin.reduce(values))
-    for at in np.flatnonzero(is_category):
-        needed[at] += len(np.unique(values[~missing[:, at], at]))
-    is_complete = np.bincount(preparation.sources, minlength=len(needed)) == needed
-    # A category's indicators sum to one, so the intercept can stand for its last level.
+def _is_complete(preparation: Preparation, data: Dataset, rows: Ints, feature: int) -> bool:
+    """Whether the feature has a column for its number or each level, and for its missing cells."""
+    cells = data.inputs.values[rows, feature]
+    present = cells[~np.isnan(cells)]
+    needed = int(0 < len(present) < len(cells))
+    if data.inputs.features[feature].levels:
+        needed += len(np.unique(present))
+    else:
+        needed += int((present[1:] != present[:-1]).any())
+    return bool(np.count_nonzero(preparation.sources == feature) == needed)
+
+
+def _without_last_levels(preparation: Preparation, data: Dataset, rows: Ints) -> Preparation:
+    """A complete category's indicators sum to one, so the intercept can stand for the last."""
     sources, roles = preparation.sources, preparation.roles
-    is_last = (roles > NUMBER) & (np.append(sources[1:], -1) != sources)[: len(sources)]
-    kept = ~(is_last & is_complete[sources])
-    return replace(preparation, sources=sources[kept], roles=roles[kept]), bool(is_complete.all())
+    kept = (roles <= NUMBER) | (np.append(sources[1:], -1) == sources)[: len(sources)]
+    for last in np.flatnonzero(~kept):
+        kept[last] = not _is_complete(preparation, data, rows, sources[last])
+    return replace(preparation, sources=sources[kept], roles=roles[kept])
 
 
 def _search_locally(
-    preparation: Preparation, values: Floats, gains: Floats, effort: Effort, seed: int
+    preparation: Preparation, values: Floats, rows: Ints, gains: Floats, effort: Effort, seed: int
 ) -> Floats:
-    rows = spread_over(np.arange(len(gains)), max(_SEARCHED_CELLS // preparation.width, 20_000))
-    points, gains = preparation.apply(values, rows), gains[rows]
+    sample = spread_over(np.arange(len(rows)), max(_SEARCHED_CELLS // preparation.width, 20_000))
+    points, gains = preparation.apply(values, rows[sample]), gains[sample]
     path = logistic_path(points, (gains > 0).astype(np.int32), 2, (0.1, 100.0))
     rules = [best_rule_along(points.astype(float), gains, weights[0, :-1]) for weights in path]
     rule = max(rules, key=lambda found: gain_of(points, gains, found))
     random = own_generator(seed)
     for _ in range(effort.restarts):
-        rule = improve(points, gains, rule, random)
         if effort.seconds_left() <= 0:
             break
+        rule = improve(points, gains, rule, random)
     return _unscaled(preparation, rule)
 
 
-def _prove(
-    preparation: Preparation, values: Floats, gains: Floats, rule: Floats, effort: Effort
+def _prove_in_plane(
+    points: Floats, gains: Floats, rule: Floats, effort: Effort
 ) -> tuple[Floats, float]:
     """A rule at least as good, and a gain that no rule exceeds."""
-    width = preparation.width
-    if width == 2:
-        points, merged = _merge(np.apply_along_axis(_snap, 0, design(preparation, values)), gains)
-        if not len(merged):
-            return rule, 0.0
-        slack = effort.plane_slack * float(np.abs(gains).sum())
+    points, merged = _merge(np.apply_along_axis(_snap, 0, points), gains)
+    if not len(merged):
+        return rule, 0.0
+    slack = effort.plane_slack * float(np.abs(gains).sum())
 
-        def go_on(work: int) -> bool:
-            return effort.seconds_left() > 0 and work < effort.plane_work
+    def go_on(work: int) -> bool:
+        return effort.seconds_left() > 0 and work < effort.plane_work
 
-        return best_line(points, merged, rule, slack if slack >= 1 else 0.0, go_on)
-    if not effort.programs or width > _PROVED_WIDTH or len(gains) * width > _PROVED_CELLS:
-        return rule, float(np.maximum(gains, 0).sum())
+    return best_line(points, merged, rule, slack if slack >= 1 else 0.0, go_on)
 
+
+def _prove_by_conflicts(
+    preparation: Preparation, points: Floats, gains: Floats, rule: Floats, effort: Effort
+) -> tuple[Floats, float]:
+    """The same beyond the plane."""
     from errscope.models.optimal_linear.conflicts import ConflictSearch
 
-    points, merged = _merge(design(preparation, values), gains)
+    points, merged = _merge(points, gains)
     centres, scales = _standardization(preparation)
     scaled = np.append(rule[:-1] * scales, rule[-1] + rule[:-1] @ centres)
     conflicts = ConflictSearch(points, (points - centres) / scales, merged, scaled)

@@ -10,10 +10,11 @@ from typing import Any
 from errscope.arrays import Floats
 from errscope.errors import InputError
 from errscope.execution.progress import report_progress
+from errscope.models.estimator import as_count
 from errscope.models.family import Problem
 from errscope.models.optimal_tree.nodes import from_tree, to_model, without_light_leaves
 from errscope.models.optimal_tree.orders import FEW_LEVELS
-from errscope.models.optimal_tree.solver import Solver, load_kernels, training_loss
+from errscope.models.optimal_tree.solver import Solver, load_kernels
 from errscope.models.optimal_tree.table import tabulate
 from errscope.models.optimal_tree.workers import UNLIMITED, WORK_PER_SECOND
 from errscope.models.tree.classifier import TreeClassifier, TreeEstimator
@@ -65,28 +66,26 @@ class OptimalTreeClassifier(TreeEstimator):
             load_kernels()
         started = time.monotonic()
 
-        is_limited = seconds < math.inf or work < UNLIMITED
-        greedy = self._greedy_starts(problem, weights, is_limited)
-        merges = self.max_depth > 2 or bool(greedy)
-        table = tabulate(problem, weights, [model.tree for model in greedy], merges)
-        starts = [from_tree(table, model.tree) for model in greedy]
-        solver = Solver(table, int(self.max_depth), starts)
-        _run(solver, work, started, seconds)
+        models = self._greedy_starts(problem, weights, seconds < math.inf or work < UNLIMITED)
+        self.searched_, bound = f"trees of depth at most {self.max_depth}", 0.0
+        if time.monotonic() - started < seconds:  # on a long table, sorting may take it all
+            trees = [model.tree for model in models]
+            table = tabulate(problem, weights, trees, merges=self.max_depth > 2 or bool(trees))
+            solver = Solver(table, int(self.max_depth), [from_tree(table, tree) for tree in trees])
+            _run(solver, work, started, seconds)
+            best, bound = solver.best, solver.lower_bound * table.unit
+            if share := self.min_weight_fraction_leaf:
+                best = without_light_leaves(table, best, table.rows, share * best.counts.sum())
+            models.insert(0, to_model(table, best, problem, None, weights))
+            if names := ", ".join(repr(self.features_[at].name) for at in table.crowded):
+                tried = "only by the subsets of levels that were tried"
+                self.searched_ += f" that split {names} {tried}"
 
-        best = solver.best
-        if self.min_weight_fraction_leaf:
-            least = self.min_weight_fraction_leaf * best.counts.sum()
-            best = without_light_leaves(table, best, table.rows, least)
-        models = [to_model(table, best, problem, None, weights), *greedy]
-        losses = [training_loss(model, problem.loss) for model in models]
-        errors, bound = min(losses), solver.lower_bound * table.unit
+        losses = [model.training_loss(problem.loss) for model in models]
+        errors = min(losses)
         self.is_optimal_ = errors <= bound * (1 + 1e-12)
-        self.train_errors_ = _as_count(errors)
-        self.lower_bound_ = _as_count(errors if self.is_optimal_ else bound)
-        self.searched_ = f"trees of depth at most {self.max_depth}"
-        if table.crowded:
-            names = ", ".join(repr(self.features_[feature].name) for feature in table.crowded)
-            self.searched_ += f" that split {names} only by the subsets of levels that were tried"
+        self.train_errors_ = as_count(errors)
+        self.lower_bound_ = as_count(errors if self.is_optimal_ else bound)
         return models[losses.index(errors)]
 
     def _greedy_starts(
@@ -128,7 +127,3 @@ def _checked_limit(name: str, limit: object) -> float:
     if not isinstance(limit, Real) or not float(limit) >= 0:
         raise InputError(f"{name} is {limit!r}; give a number from 0 up, or None for no limit.")
     return float(limit)
-
-
-def _as_count(weight: float) -> float:
-    return int(weight) if weight.is_integer() else weight

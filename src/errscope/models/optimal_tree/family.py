@@ -11,7 +11,7 @@ from errscope.arrays import Ints, own_generator
 from errscope.losses import Loss
 from errscope.models.family import Family, Fold, Problem, Rung, Scores
 from errscope.models.optimal_tree.nodes import Node, from_tree, to_model
-from errscope.models.optimal_tree.solver import Solver, training_loss
+from errscope.models.optimal_tree.solver import Solver
 from errscope.models.optimal_tree.table import Table, tabulate
 from errscope.models.optimal_tree.workers import WORK_PER_SECOND
 from errscope.models.tree.growth import grow
@@ -45,7 +45,7 @@ class OptimalTreeFamily(Family):
         values, size = problem.data.inputs.values, len(fold.train)
         leaves = (find_leaves(model.tree, values, fold.held_out) for model in models)
         predictions = [model.decisions[at] for model, at in zip(models, leaves, strict=True)]
-        errors = np.array([training_loss(model, problem.loss) for model in models]) / size
+        errors = np.array([model.training_loss(problem.loss) for model in models]) / size
         return Scores(
             np.array(predictions), errors, None, np.minimum(np.array(bounds) / size, errors)
         )
@@ -74,7 +74,7 @@ class OptimalTreeFamily(Family):
             work_left -= solver.run(work)
             shallower = [solver.best]
             rivals = [to_model(table, solver.best, problem, rows, None), start, *models]
-            models = [min(rivals, key=lambda model: training_loss(model, problem.loss))]
+            models = [min(rivals, key=lambda model: model.training_loss(problem.loss))]
             proved = covers_class * (table.floor if table.crowded else solver.lower_bound)
             yield models[0], proved * table.unit * _cheapest_share(problem.loss)
 

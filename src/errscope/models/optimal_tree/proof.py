@@ -42,21 +42,15 @@ class Proof:
     def __init__(
         self, crew: Crew, depth: int, column_bounds: Ints, ceiling: int, counts_leaves: bool
     ) -> None:
-        self._crew, self._depth, self._ceiling, self._counts_leaves = (
-            crew,
-            depth,
-            ceiling,
-            counts_leaves,
-        )
+        self._crew, self._depth = crew, depth
+        self._ceiling, self._counts_leaves = ceiling, counts_leaves
         self.bound = 0
         self._heap: list[tuple[int, int, _Interval]] = []
         self._serials = count()
         self._task_work, self.work_done = rough_work(crew.table, depth - 1), 0
         column_count, row_count = crew.table.entries.shape
-        places, nothing = (
-            np.array([[0, row_count], [0, row_count]]),
-            np.zeros((2, 2, column_count + 2), np.int64),
-        )
+        places = np.array([[0, row_count], [0, row_count]])
+        nothing = np.zeros((2, 2, column_count + 2), np.int64)
         for column, bound in enumerate(column_bounds.tolist()):
             self._push(_Interval(bound, column, places, nothing))
 

@@ -17,8 +17,6 @@ from errscope.models.optimal_tree.table import Table, tabulate
 from errscope.models.optimal_tree.workers import BRIEF, UNLIMITED, Crew, Worker
 from errscope.models.optimal_tree.workspace import PROVED
 from errscope.models.tree.growth import grow
-from errscope.models.tree.model import TreeModel
-from errscope.models.tree.structure import LEAF
 from errscope.tables.dataset import Dataset, Feature, Inputs
 
 
@@ -159,12 +157,6 @@ class Solver:
         share = max(ratio, 0.5) if self.depth > 3 else ratio
         due = max(_LEAST_RATIO * proving, min(share * proving, patience))
         return ratio > 0 and self._improving + _FIRST_SHAKE * (ratio < 1) < due
-
-
-def training_loss(model: TreeModel, loss: Loss) -> float:
-    """The total loss of a tree on the rows that labelled it."""
-    leaves = model.tree.feature == LEAF
-    return float((model.counts[leaves] * loss.costs.T[model.decisions[leaves]]).sum())
 
 
 @cache

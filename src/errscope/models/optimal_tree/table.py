@@ -4,7 +4,7 @@ A number with missing cells becomes two columns, with those cells first and last
 a column for each of several orders of its levels. So the search itself knows only thresholds.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,6 @@ import numpy as np
 from errscope.arrays import Bools, Floats, Ints
 from errscope.errors import InputError
 from errscope.execution.jit import inlined, kernel, variable
-from errscope.execution.threads import map_threads, thread_count
 from errscope.models.family import Problem
 from errscope.models.optimal_tree.orders import FEW_LEVELS, orders_of_all_subsets, promising_orders
 from errscope.models.optimal_tree.packing import (
@@ -23,7 +22,13 @@ from errscope.models.optimal_tree.packing import (
     TIE_SHIFT,
 )
 from errscope.models.optimal_tree.weights import whole_weights
-from errscope.models.tree.columns import Packing, SortedColumns, row_of, sorted_columns
+from errscope.models.tree.columns import (
+    Packing,
+    SortedColumns,
+    row_of,
+    share_columns,
+    sorted_columns,
+)
 from errscope.models.tree.structure import Tree
 
 _CELLS_PER_THREAD = 40_000
@@ -77,10 +82,11 @@ def tabulate(
     labels = data.labels.take(originals).astype(np.int64)
 
     ranks = np.empty((len(columns.entries), len(originals)), np.int32)
-    _share_columns(
-        lambda share: _spread_ranks(columns.entries[share], columns.packing, merged, ranks[share]),
-        ranks,
-    )
+
+    def spread(share: slice) -> None:
+        _spread_ranks(columns.entries[share], columns.packing, merged, ranks[share])
+
+    share_columns(spread, ranks, _CELLS_PER_THREAD)
     tops = ranks.max(axis=1).tolist()
     has_missing = (
         columns.entries[:, -1] >> columns.packing.rank_shift == columns.packing.missing_rank
@@ -115,7 +121,7 @@ def tabulate(
         places = np.empty(len(labels) + FEW_LEVELS + 1, np.int32)
         _sort_by_rank(ranks[share], labels, entries[share], tied[share], places)
 
-    _share_columns(sort, ranks)
+    share_columns(sort, ranks, _CELLS_PER_THREAD)
     return Table(
         ranks=ranks,
         entries=entries,
@@ -131,15 +137,6 @@ def tabulate(
         originals=originals,
         level_counts=columns.level_counts,
     )
-
-
-def _share_columns(function: Callable[[slice], None], matrix: Ints) -> None:
-    threads = min(thread_count(), matrix.size // _CELLS_PER_THREAD)
-    if threads < 2:
-        function(slice(None))
-    else:
-        step = -(-len(matrix) // threads)
-        map_threads(function, [slice(at, at + step) for at in range(0, len(matrix), step)])
 
 
 def _subsets(trees: Sequence[Tree], features: list[int]) -> list[tuple[int, tuple[int, ...]]]:

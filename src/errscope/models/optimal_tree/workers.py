@@ -72,7 +72,9 @@ class Worker:
         """The cheapest tree of this depth, if it beats `rival`. `known` gains what was proved."""
         known = self.new_known() if known is None else known
         if depth == 1:
-            best = min(rival, self._stump_node(rows, slice(None)), key=lambda node: node.cost)
+            column, rank = self.stump(rows, self.table.labels)
+            codes = [LEAF if column < 0 else column * COLUMN + rank, LEAF, LEAF]
+            best = min(rival, self._read(iter(codes), rows), key=lambda node: node.cost)
             known[PROVED] = best.cost
             return best
         tree, known[FOUND] = self.new_tree(depth), rival.cost
@@ -96,10 +98,6 @@ class Worker:
             rank = self.stump(rows, self.table.labels, slice(column, column + 1))[1]
         sides = part(self.table, rows, column, rank)
         return joined(column, rank, *[self._read(codes, side) for side in sides])
-
-    def _stump_node(self, rows: Ints, columns: slice) -> Node:
-        column, rank = self.stump(rows, self.table.labels, columns)
-        return self._read(iter([LEAF if column < 0 else column * COLUMN + rank, LEAF, LEAF]), rows)
 
     def stump(self, rows: Ints, labels: Ints, columns: slice = slice(None)) -> tuple[int, int]:
         """The best column and rank by which to predict `labels` on these rows, or −1 for none."""

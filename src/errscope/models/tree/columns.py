@@ -1,6 +1,7 @@
 """The one sort of each column, which all folds and all depths share."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -61,10 +62,10 @@ def sort_columns(data: Dataset) -> SortedColumns:
     cells, labels = cells_of(values), read_only(data.labels, np.int32)
     entries = np.empty((feature_count, row_count), np.int64)
 
-    def sort(first: int) -> None:
+    def sort(share: slice) -> None:
         # Sorting plain integers is several times faster than argsort, so each value gives up its
         # last bits to its row and label. `_rank` puts right the few that this misplaces.
-        block, spare = entries[first : first + step], np.empty(row_count)
+        first, block, spare = share.start, entries[share], np.empty(row_count)
         _write_keys(cells, first, block, labels, packing)
         block.sort(axis=1)
         done = 0
@@ -72,13 +73,19 @@ def sort_columns(data: Dataset) -> SortedColumns:
             _write_keys(cells, first + done, block[done : done + 1], labels, packing)
             block[done] = block[done, np.argsort(values[:, first + done], kind="stable")]
 
-    threads = max(min(thread_count(), values.size // _CELLS_PER_THREAD), 1)
-    step = min(-(-feature_count // threads), max(_FEATURES_AT_ONCE, 2**17 // row_count))
-    if step < feature_count:
-        map_threads(sort, range(0, feature_count, step))
-    else:
-        sort(0)
+    share_columns(sort, entries, _CELLS_PER_THREAD)
     return SortedColumns(entries, packing, cells, data.inputs.level_counts)
+
+
+def share_columns(function: Callable[[slice], None], columns: Ints, cells_per_thread: int) -> None:
+    """Call `function` on slices of the columns, few enough at once to hear Ctrl-C in between."""
+    count, length = columns.shape
+    threads = max(min(thread_count(), columns.size // cells_per_thread), 1)
+    step = min(-(-count // threads), max(_FEATURES_AT_ONCE, 2**17 // length))
+    if step < count:
+        map_threads(function, [slice(first, first + step) for first in range(0, count, step)])
+    else:
+        function(slice(0, count))
 
 
 @kernel

@@ -11,9 +11,8 @@ from errscope.models.tree.structure import LEAF, lineage
 
 def training_errors(model: TreeModel, loss: Loss, max_depth: int) -> Floats:
     """The mean loss on the training rows at depths 0 to `max_depth`."""
-    at_nodes = np.einsum("nk,nk->n", model.counts, loss.costs.T[model.decisions])
-    losses = np.zeros(max_depth + 1)
-    _charge_all(losses, lineage(model.tree)[1], model.tree.feature == LEAF, at_nodes)
+    losses, are_leaves = np.zeros(max_depth + 1), model.tree.feature == LEAF
+    _charge_all(losses, lineage(model.tree)[1], are_leaves, model.node_losses(loss))
     errors: Floats = losses / model.counts[0].sum()
     return errors
 

@@ -56,6 +56,14 @@ class TreeModel(Model):
     def leaf_count(self) -> int:
         return (len(self.decisions) + 1) // 2
 
+    def node_losses(self, loss: Loss) -> Floats:
+        """The total loss of each node's training rows, were it a leaf."""
+        losses: Floats = np.einsum("nk,nk->n", self.counts, loss.costs.T[self.decisions])
+        return losses
+
+    def training_loss(self, loss: Loss) -> float:
+        return float(self.node_losses(loss) @ (self.tree.feature == LEAF))
+
     def __repr__(self) -> str:
         return f"TreeModel(depth={self.depth}, leaves={self.leaf_count})"
 
@@ -84,20 +92,6 @@ class TreeModel(Model):
         if not (is_whole(tree) and _is_labelled(len(tree.feature), counts, decisions)):
             raise ValueError("the saved arrays do not form a tree")
         return cls(tree, counts, decisions)
-
-    def check(self, level_counts: Ints, class_count: int) -> None:
-        tree = self.tree
-        splits = tree.feature != LEAF
-        fits = (
-            self.counts.shape[1] == class_count
-            and tree.feature.max() < len(level_counts)
-            and np.array_equal(
-                level_counts[tree.feature[splits]] > 0, np.isnan(tree.threshold[splits])
-            )
-            and (tree.levels < level_counts[tree.feature.repeat(np.diff(tree.level_starts))]).all()
-        )
-        if not fits:
-            raise ValueError("the tree belongs with other columns or classes")
 
 
 @subkernel
