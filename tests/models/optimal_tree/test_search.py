@@ -9,7 +9,7 @@ import pytest
 
 from errscope.execution.threads import limit_threads
 from errscope.models.optimal_tree import solver as solver_module
-from errscope.models.optimal_tree.nodes import from_tree, to_model
+from errscope.models.optimal_tree.conversion import from_tree, to_model
 from errscope.models.optimal_tree.orders import orders_of_all_subsets
 from errscope.models.optimal_tree.solver import Solver
 from errscope.models.optimal_tree.stumps import NARROW_WEIGHT

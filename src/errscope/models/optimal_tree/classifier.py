@@ -12,7 +12,8 @@ from errscope.errors import InputError
 from errscope.execution.progress import report_progress
 from errscope.models.estimator import as_count
 from errscope.models.family import Problem
-from errscope.models.optimal_tree.nodes import from_tree, to_model, without_light_leaves
+from errscope.models.optimal_tree.conversion import from_tree, to_model
+from errscope.models.optimal_tree.nodes import without_light_leaves
 from errscope.models.optimal_tree.orders import FEW_LEVELS
 from errscope.models.optimal_tree.solver import Solver, load_kernels
 from errscope.models.optimal_tree.table import tabulate

@@ -10,7 +10,8 @@ import numpy as np
 from errscope.arrays import Ints, own_generator
 from errscope.losses import Loss
 from errscope.models.family import Family, Fold, Problem, Rung, Scores
-from errscope.models.optimal_tree.nodes import Node, from_tree, to_model
+from errscope.models.optimal_tree.conversion import from_tree, to_model
+from errscope.models.optimal_tree.nodes import Node
 from errscope.models.optimal_tree.solver import Solver
 from errscope.models.optimal_tree.table import Table, tabulate
 from errscope.models.optimal_tree.workers import WORK_PER_SECOND

@@ -9,8 +9,9 @@ import numpy as np
 from errscope.arrays import Ints
 from errscope.losses import Loss
 from errscope.models.family import Problem
+from errscope.models.optimal_tree.conversion import from_tree, to_model
 from errscope.models.optimal_tree.local_search import LocalSearch
-from errscope.models.optimal_tree.nodes import Node, from_tree, leaf, to_model
+from errscope.models.optimal_tree.nodes import Node, leaf
 from errscope.models.optimal_tree.packing import ERROR, UNREACHED
 from errscope.models.optimal_tree.proof import Proof, rough_work
 from errscope.models.optimal_tree.table import Table, tabulate
@@ -82,7 +83,7 @@ class Solver:
             self._proved = self.best.cost
         elif self.depth == 1:
             self._solve_by_columns(1, UNLIMITED)
-        elif rough_work(self.table, self.depth) <= _TINY * (5 if self.depth == 2 else 1):
+        elif rough_work(self.table, self.depth) <= _TINY:
             self._solve_by_columns(1, BRIEF)
         if self._is_open() and self.depth == 2:
             self._solve_by_columns(min(max(len(self._column_bounds) // 8, 2), 32), UNLIMITED)

@@ -12,7 +12,7 @@ import numpy as np
 
 from errscope.arrays import Bools, Floats, Ints
 from errscope.errors import InputError
-from errscope.execution.jit import inlined, kernel, variable
+from errscope.execution.jit import at, inlined, kernel, variable
 from errscope.models.family import Problem
 from errscope.models.optimal_tree.orders import FEW_LEVELS, orders_of_all_subsets, promising_orders
 from errscope.models.optimal_tree.packing import (
@@ -177,8 +177,8 @@ def _refine(entries: Ints, packing: Packing, groups: Ints, scratch: Ints) -> int
         count = 0
         for place in range(row_count):
             entry = entries[column, place]
-            row, rank = np.uint64(row_of(entry, packing)), entry >> packing.rank_shift
-            old = np.uint64(groups[row])
+            row, rank = at(row_of(entry, packing)), entry >> packing.rank_shift
+            old = at(groups[row])
             is_new = scratch[0, old] != rank
             scratch[0, old] = rank
             groups[row] = scratch[1, old] = count if is_new else scratch[1, old]
@@ -197,7 +197,7 @@ def _spread_ranks(entries: Ints, packing: Packing, merged: Ints, ranks: Ints) ->
             entry = entries[column, place]
             rank += entry >> packing.rank_shift != previous
             previous = entry >> packing.rank_shift
-            ranks[column, np.uint64(merged[np.uint64(row_of(entry, packing))])] = rank
+            ranks[column, at(merged[at(row_of(entry, packing))])] = rank
 
 
 @kernel
@@ -211,22 +211,25 @@ def _sort_by_rank(ranks: Ints, labels: Ints, entries: Ints, tied: Ints, places: 
         for rank in range(top + 2):
             places[rank] = 0
         for row in range(row_count):
-            places[np.uint64(own[row] + 1)] += 1
+            places[at(own[row] + 1)] += 1
         total = 0
         for rank in range(top + 1):
             places[rank] = total = total + places[rank]
         for row in range(row_count):
-            at = np.uint64(own[row])
-            ordered[np.uint64(places[at])] = labels[row] << LABEL_SHIFT | row
-            places[at] += 1
-        start = tied[column] = 0
+            slot = at(own[row])
+            place = places[slot]
+            ordered[at(place)], places[slot] = labels[row] << LABEL_SHIFT | row, place + 1
+        # Without branches, which on a column with some ties would often be guessed wrong.
+        start = in_ties = 0
         for rank in range(top + 1):
             stop = places[rank]
-            if stop > start + 1 and (ordered[start] ^ ordered[stop - 1]) >> LABEL_SHIFT:
-                tied[column] += stop - start
-                for place in range(start, stop):
-                    ordered[place] |= (rank + 1) << TIE_SHIFT
-            start = stop
+            first, last = ordered[at(min(start, row_count - 1))], ordered[at(max(stop - 1, 0))]
+            is_tie = (stop > start) & ((first ^ last) >> LABEL_SHIFT != 0)
+            in_ties += (stop - start) * is_tie
+            places[rank], start = (rank + 1) * is_tie, stop
+        tied[column] = in_ties
+        for place in range(row_count if in_ties else 0):
+            ordered[place] |= places[at(own[at(ordered[place] & MOST_ROWS)])] << TIE_SHIFT
         _end_on_longer_stretch(ordered, own, top)
 
 
