@@ -3,11 +3,12 @@ import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from errscope.distributions import diagonal
 from errscope.losses import Loss
 from errscope.models.family import Problem
-from errscope.models.optimal_linear import plane
+from errscope.models.optimal_linear import estimator, plane
 from errscope.models.optimal_linear.conflicts import balances
 from errscope.models.optimal_linear.estimator import OptimalLinearClassifier
 from errscope.models.optimal_linear.model import HyperplaneModel
@@ -116,3 +117,23 @@ def test_nothing_is_proved_when_levels_were_left_out():
 
 def test_follows_scikit_learn():
     check_estimator(OptimalLinearClassifier(), on_skip=None)
+
+
+def test_the_order_of_the_rows_changes_nothing():
+    X, y = diagonal(columns=70).sample(400)
+    order = np.random.default_rng(0).permutation(len(y))
+    fits = [OptimalLinearClassifier().fit(X[rows], y[rows]) for rows in (slice(None), order)]
+    np.testing.assert_array_equal(fits[0].coef_, fits[1].coef_)
+
+
+def test_the_search_gives_blas_one_thread(monkeypatch):
+    threads = []
+
+    def spy(*arguments):
+        threads.extend(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+        return search(*arguments)
+
+    monkeypatch.setattr(estimator, "search", spy)
+    with threadpool_limits(2):
+        OptimalLinearClassifier().fit([[0], [1]], [0, 1])
+    assert set(threads) == {1}

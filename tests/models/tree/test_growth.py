@@ -84,6 +84,9 @@ def test_threads_do_not_change_the_tree(seed):
         1 + np.spacing(1.0) * np.random.default_rng(0).integers(4, size=9),
         1 + np.spacing(1.0) * np.random.default_rng(0).integers(300, size=900),
         [np.nan, np.nan],
+        [2.5],
+        [np.nextafter(1, 2), 1],
+        np.r_[np.nan, 1 + np.spacing(1.0) * np.arange(400)[::-1], np.nan, -np.inf, 7],
     ],
 )
 def test_the_sort_is_exact_to_the_last_bit(values):

@@ -8,9 +8,8 @@ from errscope.arrays import Floats
 from errscope.errors import InputError
 from errscope.models.estimator import TwoClassEstimator, as_count
 from errscope.models.family import Problem
-from errscope.models.intervals.family import number_columns
 from errscope.models.intervals.model import IntervalModel
-from errscope.models.intervals.search import best_paths
+from errscope.models.intervals.search import best_paths, number_columns
 
 
 class IntervalClassifier(TwoClassEstimator):
@@ -32,11 +31,9 @@ class IntervalClassifier(TwoClassEstimator):
         limit = len(data) if self.max_intervals is None else self.max_intervals
         if not isinstance(limit, Integral) or int(limit) < 0:
             raise InputError(f"max_intervals is {limit!r}; give a whole number from 0 up, or None.")
-        if not (columns := number_columns(data)):
+        if not number_columns(data):
             raise InputError("Intervals need a number column and X has none; try TreeClassifier.")
-        [path] = best_paths(
-            data.inputs.values, columns, data.labels, problem.loss, [limit], (1,), weights
-        )
+        [path] = best_paths(problem, np.arange(len(data)), [limit], (1,), weights)
         model = path.model(limit)
         self.feature_, self.intervals_ = path.feature, model.intervals(inside=1)
         costs = path.costs[: limit + 1]

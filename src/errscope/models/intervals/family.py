@@ -10,9 +10,8 @@ import numpy as np
 from errscope.arrays import Ints
 from errscope.bounds import occam_bound
 from errscope.models.family import Bounded, Family, Fold, Model, Problem, Rung, Scores
-from errscope.models.intervals.search import IntervalPath, best_paths
+from errscope.models.intervals.search import IntervalPath, best_paths, number_columns
 from errscope.models.two_classes import other_than_two_classes
-from errscope.tables.dataset import Dataset
 
 _COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 100)
 
@@ -70,17 +69,10 @@ class IntervalFamily(Family):
     def _search(
         self, problem: Problem, rows: Ints, rungs: Sequence[Rung]
     ) -> list[tuple[IntervalPath, int]]:
-        data = problem.data
         limits = [rung.params["max_intervals"] for rung in rungs]
-        values, labels = data.inputs.values[rows], data.labels[rows]
-        paths = best_paths(values, number_columns(data), labels, problem.loss, limits, self.insides)
-        return list(zip(paths, limits, strict=True))
+        return list(zip(best_paths(problem, rows, limits, self.insides), limits, strict=True))
 
 
 def interval_rung(count: int) -> Rung:
     label = "single interval" if count == 1 else f"union of {count:,} intervals"
     return Rung(label, {"max_intervals": count})
-
-
-def number_columns(data: Dataset) -> list[int]:
-    return [at for at, feature in enumerate(data.inputs.features) if feature.levels is None]

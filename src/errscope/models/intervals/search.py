@@ -13,9 +13,10 @@ import numpy as np
 from errscope.arrays import Floats, Ints
 from errscope.execution.jit import kernel
 from errscope.execution.threads import check_stopped
-from errscope.losses import Loss
+from errscope.models.family import Problem
 from errscope.models.intervals.model import IntervalModel
 from errscope.models.tree.structure import threshold_between
+from errscope.tables.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,20 +55,23 @@ class IntervalPath:
         )
 
 
+def number_columns(data: Dataset) -> list[int]:
+    return [at for at, feature in enumerate(data.inputs.features) if feature.levels is None]
+
+
 def best_paths(
-    values: Floats,
-    features: Sequence[int],
-    labels: Ints,
-    loss: Loss,
+    problem: Problem,
+    rows: Ints,
     limits: Sequence[int],
-    insides: Sequence[int] = (1, 0),
+    insides: Sequence[int],
     weights: Floats | None = None,
 ) -> list[IntervalPath]:
-    """For each limit on the intervals, the cheapest path over these columns and inside classes."""
+    """For each limit on the intervals, the cheapest path over all numbers and these insides."""
+    values, labels, loss = problem.data.inputs.values, problem.data.labels[rows], problem.loss
     best: dict[int, IntervalPath] = {}
-    for feature in features:
+    for feature in number_columns(problem.data):
         check_stopped()
-        distinct, at_value, missing = _tally(values[:, feature], labels, weights)
+        distinct, at_value, missing = _tally(values[:, feature][rows], labels, weights)
         below = np.zeros((len(distinct) + 1, 2))
         np.cumsum(at_value, axis=0, out=below[1:])
         # With no missing cell in training, those met later get the cheapest class overall.

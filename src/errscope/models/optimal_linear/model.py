@@ -12,7 +12,7 @@ from errscope.models.preparation import IS_MISSING, Preparation
 from errscope.models.tree.model import shares
 from errscope.tables.dataset import Inputs
 
-_CHUNK_CELLS = 200_000
+_CHUNK_CELLS = 400_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +27,12 @@ class HyperplaneModel(Model):
 
     def margins(self, values: Floats, rows: Ints | None = None) -> Floats:
         """Of `rows` (default: all)."""
-        rows = np.arange(len(values)) if rows is None else rows
-        step = max(_CHUNK_CELLS // len(self.rule), 1)
-        chunks = np.split(rows, range(step, len(rows), step))
+        step = max(_CHUNK_CELLS // values.shape[1], 16)
+        starts = range(0, max(len(values if rows is None else rows), 1), step)
+        spans = (slice(start, start + step) for start in starts)
+        chunks = (values[span if rows is None else rows[span]] for span in spans)
         return np.concatenate(
-            [margins(design(self.preparation, values, chunk), self.rule) for chunk in chunks]
+            [margins(design(self.preparation, chunk), self.rule) for chunk in chunks]
         )
 
     def predict(self, inputs: Inputs) -> Ints:
@@ -50,9 +51,9 @@ class HyperplaneModel(Model):
         return cls(preparation, rule, saved.array("counts", np.float64, 2, 2))
 
 
-def design(preparation: Preparation, values: Floats, rows: Ints) -> Floats:
+def design(preparation: Preparation, values: Floats) -> Floats:
     """The prepared columns without their scaling, whose rounding would move points off a line."""
-    cells = values[np.ix_(rows, preparation.sources)]
+    cells = values[:, preparation.sources]
     numbers, rest = np.split(cells, [len(preparation.centres)], axis=1)
     np.copyto(numbers, preparation.centres, where=np.isnan(numbers))
     roles = preparation.roles[len(preparation.centres) :]

@@ -54,16 +54,16 @@ def search(problem: Problem, rows: Ints, effort: Effort, weights: Floats | None 
     preparation = _without_last_levels(learned, data, rows)
     width = preparation.width
     if width < 2:
-        points = design(preparation, values, rows)
+        points = design(preparation, values[rows])
         rule = best_rule_along(points, gains, np.ones(width))
         ceiling = gain_of(points, gains, rule)
     else:
         rule = _search_locally(preparation, values, rows, gains, effort, problem.seed)
         ceiling = float(np.maximum(gains, 0).sum())
     if width == 2:
-        rule, ceiling = _prove_in_plane(design(preparation, values, rows), gains, rule, effort)
+        rule, ceiling = _prove_in_plane(design(preparation, values[rows]), gains, rule, effort)
     elif effort.programs and 2 < width <= _PROVED_WIDTH and len(rows) * width <= _PROVED_CELLS:
-        points = design(preparation, values, rows)
+        points = design(preparation, values[rows])
         rule, ceiling = _prove_by_conflicts(preparation, points, gains, rule, effort)
 
     model = HyperplaneModel(preparation, rule, np.zeros((2, 2)))

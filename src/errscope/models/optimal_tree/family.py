@@ -15,6 +15,7 @@ from errscope.models.optimal_tree.nodes import Node
 from errscope.models.optimal_tree.solver import Solver
 from errscope.models.optimal_tree.table import Table, tabulate
 from errscope.models.optimal_tree.workers import WORK_PER_SECOND
+from errscope.models.tree.family import depth_rungs
 from errscope.models.tree.growth import grow
 from errscope.models.tree.model import TreeModel
 from errscope.models.tree.structure import LEAF, Tree, check_depth, find_leaves
@@ -36,10 +37,7 @@ class OptimalTreeFamily(Family):
         check_depth(self.max_depth, least=1)
 
     def rungs(self, problem: Problem) -> Sequence[Rung]:
-        deepest = min(self.max_depth, max(len(problem.data) - 1, 1))
-        return [
-            Rung(f"optimized tree of depth {d}", {"max_depth": d}) for d in range(1, deepest + 1)
-        ]
+        return depth_rungs(problem, self.max_depth, "optimized tree")
 
     def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
         models, bounds = zip(*self._ladder(problem, fold.train, rungs), strict=True)

@@ -8,19 +8,13 @@ import keyword
 import math
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
 
-from errscope.arrays import Array
 from errscope.errors import InputError
 from errscope.models.tree.model import TreeModel
 from errscope.models.tree.nodes import Label, Node, Test
-from errscope.models.tree.rules import describe
+from errscope.models.tree.rules import Classes, describe
 from errscope.tables.dataset import Feature
 
-Classes: TypeAlias = Sequence[Any] | Array
-
-# Databases and Python both limit nesting, so exports do not nest the larger side of a split. The
-# smaller has at most half the leaves, which keeps even a tree of a million leaves to 20 levels.
 _INDENT = "    "
 
 _PYTHON_HEAD = '''\
@@ -165,7 +159,11 @@ def _children(nodes: Sequence[Node], node: Node) -> tuple[Node, Node]:
 
 
 def _peel(nodes: Sequence[Node], node: Node) -> Iterator[tuple[Test | None, bool, Node]]:
-    """Down the larger sides: each test with its smaller side's outcome and node; then the leaf."""
+    """Down the larger sides: each test with its smaller side's outcome and node; then the leaf.
+
+    Databases and Python both limit nesting, so exports do not nest the larger side of a split. The
+    smaller has at most half the leaves, which keeps even a tree of a million leaves to 20 levels.
+    """
     while node.test is not None:
         left, right = _children(nodes, node)
         holds = left.leaves <= right.leaves

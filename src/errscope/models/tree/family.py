@@ -27,8 +27,7 @@ class TreeFamily(Family):
         check_depth(self.max_depth, least=1)
 
     def rungs(self, problem: Problem) -> Sequence[Rung]:
-        deepest = min(self.max_depth, max(len(problem.data) - 1, 1))
-        return [Rung(f"tree of depth {d}", {"max_depth": d}) for d in range(1, deepest + 1)]
+        return depth_rungs(problem, self.max_depth, "tree")
 
     def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
         depths = _depths(rungs)
@@ -68,6 +67,11 @@ class TreeFamily(Family):
 
         family = OptimalTreeFamily(max_depth=rung.params["max_depth"])
         return None if family.obstacle(problem) else (family, family.rungs(problem)[-1])
+
+
+def depth_rungs(problem: Problem, max_depth: int, noun: str) -> list[Rung]:
+    deepest = min(max_depth, max(len(problem.data) - 1, 1))
+    return [Rung(f"{noun} of depth {d}", {"max_depth": d}) for d in range(1, deepest + 1)]
 
 
 def _depths(rungs: Sequence[Rung]) -> Ints:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from errscope.models.tree.nodes import Label, Node, Test
 from errscope.models.tree.structure import LEAF, Tree, count_classes
 from errscope.tables.dataset import Feature
 
+Classes: TypeAlias = Sequence[Any] | Array
+
 
 def describe(
     model: TreeModel,
     features: Sequence[Feature],
-    classes: Sequence[Any] | Array,
+    classes: Classes,
     max_depth: int | None = None,
 ) -> tuple[Node, ...]:
     """The nodes down to `max_depth` (default: all), breadth first."""
