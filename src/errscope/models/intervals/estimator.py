@@ -33,7 +33,7 @@ class IntervalClassifier(TwoClassEstimator):
             raise InputError(f"max_intervals is {limit!r}; give a whole number from 0 up, or None.")
         if not number_columns(data):
             raise InputError("Intervals need a number column and X has none; try TreeClassifier.")
-        [path] = best_paths(problem, np.arange(len(data)), [limit], (1,), weights)
+        [path] = best_paths(problem, np.arange(len(data)), [min(limit, len(data))], (1,), weights)
         model = path.model(limit)
         self.feature_, self.intervals_ = path.feature, model.intervals(inside=1)
         costs = path.costs[: limit + 1]

@@ -69,6 +69,7 @@ def best_paths(
     """For each limit on the intervals, the cheapest path over all numbers and these insides."""
     values, labels, loss = problem.data.inputs.values, problem.data.labels[rows], problem.loss
     best: dict[int, IntervalPath] = {}
+    least = np.full(len(limits), np.inf)
     for feature in number_columns(problem.data):
         check_stopped()
         distinct, at_value, missing = _tally(values[:, feature][rows], labels, weights)
@@ -80,14 +81,14 @@ def best_paths(
             if_outside, if_inside = loss.costs[:, 1 - inside], loss.costs[:, inside]
             edges, savings = _nested_edges(at_value @ (if_outside - if_inside))
             empty = below[-1] @ if_outside + missing @ loss.costs[:, missing_class]
-            costs = np.maximum(empty - np.r_[0, savings.cumsum()], 0)
+            costs = np.maximum(empty - np.concatenate([[0], savings.cumsum()]), 0)
             path = IntervalPath(
                 feature, inside, distinct, below, missing, missing_class, edges, costs
             )
-            for limit in limits:
-                if limit not in best or path.cost(limit) < best[limit].cost(limit) - 1e-12 * empty:
-                    best[limit] = path
-    return [best[limit] for limit in limits]
+            reached = costs[np.minimum(limits, len(edges))]
+            for at in np.flatnonzero(reached < least - 1e-12 * empty):
+                best[at], least[at] = path, reached[at]
+    return [best[at] for at in range(len(limits))]
 
 
 def _tally(column: Floats, labels: Ints, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
@@ -107,22 +108,28 @@ def _tally(column: Floats, labels: Ints, weights: Floats | None) -> tuple[Floats
 
 def _nested_edges(gains: Floats) -> tuple[Ints, Floats]:
     """Pairs of edges, and what each pair saves, largest first."""
-    gaining = np.r_[False, gains > 0, False]
-    turns = np.flatnonzero(gaining[1:] != gaining[:-1])
-    sizes = np.abs(np.diff(np.r_[0, gains.cumsum()][turns]))
-    edges, savings = np.empty((len(turns) // 2, 2), np.int64), np.empty(len(turns) // 2)
-    if len(turns):
-        _give_up_runs(np.r_[np.inf, sizes, np.inf], np.r_[0, turns], edges, savings)
+    room = len(gains) + 3
+    edges, savings = np.empty((room // 2, 2), np.int64), np.empty(room // 2)
+    found = _give_up_runs(gains, np.empty(room), np.empty(room, np.int64), edges, savings)
+    savings = savings[:found]
     # Of equal savings the later comes first: it may enclose the earlier.
-    order = np.argsort(savings, kind="stable")[::-1][: np.count_nonzero(savings)]
-    return edges[order], savings[order]
+    order = savings.argsort(kind="stable")[::-1][: np.count_nonzero(savings)]
+    return edges.take(order, axis=0), savings[order]
 
 
 @kernel
-def _give_up_runs(sizes: Floats, starts: Ints, edges: Ints, savings: Floats) -> None:
-    """The runs that are still standing form a stack at the front of `sizes` and `starts`."""
-    top, found = 0, 0
-    for run in range(1, len(sizes)):
+def _give_up_runs(gains: Floats, sizes: Floats, starts: Ints, edges: Ints, savings: Floats) -> int:
+    """Returns how many. Odd runs gain, and the two losing ones at the ends are never given up."""
+    last, size = 0, 0.0
+    for edge in range(len(gains) + 1):
+        gain = gains[edge] if edge < len(gains) else 0.0
+        turns = (gain > 0) != last & 1
+        starts[last + 1] = edge
+        last += turns
+        sizes[last] = size = abs(gain) + (0.0 if turns else size)
+    sizes[0] = sizes[last] = np.inf
+    top, found = 0, 0  # the runs still standing form a stack at the front of `sizes` and `starts`
+    for run in range(1, last + 1):
         top += 1
         sizes[top], starts[top] = sizes[run], starts[run]
         while top >= 2 and sizes[top - 1] <= min(sizes[top - 2], sizes[top]):
@@ -131,6 +138,7 @@ def _give_up_runs(sizes: Floats, starts: Ints, edges: Ints, savings: Floats) -> 
             found += 1
             sizes[top - 2] += sizes[top] - sizes[top - 1]
             top -= 2
+    return found
 
 
 @kernel
