@@ -35,6 +35,7 @@ from errscope.tables.dataset import Dataset, Feature, Inputs
 _MOST_FEATURES = 24
 _MOST_STARTS = 4
 _ROWS_FOR_ALL_STARTS = 40_000  # a larger table gets fewer
+_SORTING_COST = 25  # of sorting a row afresh, to that of passing over it in the sorted table
 _DEEPEST = 100  # the search recurses
 
 
@@ -70,9 +71,8 @@ def least_bounds(problem: Problem, max_depth: int, delta: float) -> list[Found]:
         tree = search.improve(tree, rows, depth, search.price_at(tree, delta))[1]
         note(tree)
     chosen = [best_to(depth) for depth in range(1, max_depth + 1)]
-    found = {
-        bound: search.finish(tree, bound) for bound, _, tree in {c[0]: c for c in chosen}.values()
-    }
+    distinct = {bound: tree for bound, _, tree in chosen}
+    found = {bound: search.finish(tree, bound) for bound, tree in distinct.items()}
     return [found[bound] for bound, _, _ in chosen]
 
 
@@ -105,11 +105,8 @@ class _Search:
         rows = np.arange(len(self.labels))
         self.feature_nats = dict.fromkeys(self.features, math.log(len(self.features)))
         # The last price rises with the number of rows, so the first does too.
-        price = (
-            float(self.costs.max(axis=1)[self.labels].mean())
-            * max(len(rows) / 2_000, 1) ** 0.33
-            / 4
-        )
+        dearest = float(self.costs.max(axis=1)[self.labels].mean())
+        price = dearest * max(len(rows) / 2_000, 1) ** 0.33 / 4
         tree = self.regrow(sample, self.max_depth, price)
         for factor in (0.3, 0.6, 1, 1, 1, 2, 1):
             price = factor * self.price_at(tree, delta)
@@ -144,7 +141,10 @@ class _Search:
 
     def regrow(self, rows: Ints, depth: int, price: float) -> Coded:
         """The greedy tree of these rows, pruned."""
-        model = grow(self.binned, rows, depth)
+        if _SORTING_COST * len(rows) < len(self.labels):
+            model = grow(Problem(self.binned.data.take(rows), self.problem.loss), None, depth)
+        else:
+            model = grow(self.binned, rows, depth)
         tree = model.tree
 
         def prune(node: int) -> tuple[float, Coded]:
@@ -161,11 +161,9 @@ class _Search:
                 goes_left, nats = code.nearest(tree.threshold[node], tree.missing_left[node])
             (left_total, left), (right_total, right) = map(prune, tree.children[node])
             total = left_total + right_total + price * self._added_nats(feature, nats)
-            return (
-                as_leaf
-                if as_leaf[0] <= total
-                else (total, Fork(feature, goes_left, nats, left, right))
-            )
+            if as_leaf[0] <= total:
+                return as_leaf
+            return total, Fork(feature, goes_left, nats, left, right)
 
         return prune(0)[1]
 
