@@ -86,7 +86,7 @@ def best_paths(
                 feature, inside, distinct, below, missing, missing_class, edges, costs
             )
             reached = costs[np.minimum(limits, len(edges))]
-            for at in np.flatnonzero(reached < least - 1e-12 * empty):
+            for at in np.flatnonzero(reached < least - 1e-12 * empty).tolist():
                 best[at], least[at] = path, reached[at]
     return [best[at] for at in range(len(limits))]
 
