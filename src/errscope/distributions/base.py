@@ -14,6 +14,8 @@ from errscope.errors import InputError
 Method = Literal["exact", "quadrature", "monte-carlo"]
 
 POINTS = 200_000
+# A column under noise is summed over these quantiles of the clean one.
+QUANTILE_GRID = (np.arange(512) + 0.5) / 512
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -191,6 +193,11 @@ def unit_lattice(points: int, columns: int) -> Floats | None:
         return None
     middles = np.arange(points) + 0.5
     return np.column_stack([middles / points, middles * _GOLDEN_RATIO % 1][:columns])
+
+
+def quantiles(columns: Sequence[Any], unit: Floats) -> Floats:
+    """Rows of independent columns, from points of the unit cube."""
+    return np.column_stack([column.ppf(u) for column, u in zip(columns, unit.T, strict=True)])
 
 
 def draw_classes(probabilities: Floats, random: np.random.Generator) -> Ints:

@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 
 from errscope.arrays import Array, Floats, Ints
 from errscope.distributions.base import (
+    QUANTILE_GRID,
     Distribution,
     Nodes,
     checked_classes,
     checked_shares,
+    quantiles,
     unit_lattice,
 )
 from errscope.errors import InputError
-
-_QUANTILES = (np.arange(512) + 0.5) / 512
 
 
 class ClassConditional(Distribution):
@@ -108,12 +108,7 @@ class _Noisy:
         return np.asarray(self.clean.rvs(size=size, random_state=random_state) + noise)
 
     def logpdf(self, values: Floats) -> Floats:
-        from_quantiles = scipy.stats.norm(self.clean.ppf(_QUANTILES), self.scale)
+        from_quantiles = scipy.stats.norm(self.clean.ppf(QUANTILE_GRID), self.scale)
         blocks = np.array_split(values.reshape(-1, 1), len(values) // 4096 + 1)
         sums = [scipy.special.logsumexp(from_quantiles.logpdf(block), axis=1) for block in blocks]
-        return np.asarray(np.concatenate(sums) - np.log(len(_QUANTILES)))
-
-
-def quantiles(columns: Sequence[Any], unit: Floats) -> Floats:
-    """Rows of independent columns, from points of the unit cube."""
-    return np.column_stack([column.ppf(u) for column, u in zip(columns, unit.T, strict=True)])
+        return np.asarray(np.concatenate(sums) - np.log(len(QUANTILE_GRID)))

@@ -9,20 +9,20 @@ from numpy.typing import ArrayLike
 
 from errscope.arrays import Array, Floats, Ints
 from errscope.distributions.base import (
+    QUANTILE_GRID,
     Distribution,
     KnownError,
     Nodes,
     checked_classes,
     draw_classes,
+    quantiles,
     unit_lattice,
 )
-from errscope.distributions.class_conditional import quantiles
 from errscope.errors import InputError
 
 Sampler: TypeAlias = Callable[[int, np.random.Generator], Array]
 
 _COMPLETIONS = 256  # clean rows that are averaged for one observed row
-_GRID = (np.arange(512) + 0.5) / 512
 
 
 class FromPosterior(Distribution):
@@ -115,7 +115,7 @@ class _Observed(Distribution):
             if not (scale := self.scales[column]):
                 completed[:, :, column] = seen[:, None]
                 continue
-            grid = self.clean.marginal[column].ppf(_GRID)
+            grid = self.clean.marginal[column].ppf(QUANTILE_GRID)
             weights = scipy.special.softmax(-0.5 * ((seen[:, None] - grid) / scale) ** 2, axis=1)
             # The running sum rises by 1 in each row, so one search inverts every row's CDF.
             targets = np.arange(len(rows))[:, None] + unit[:, column]
