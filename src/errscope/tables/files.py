@@ -63,7 +63,7 @@ def _read_file(path: str, options: ReadOptions, expected: Expected) -> Cells:
         if _ARFF.match(data):
             return read_arff(data.decode(), source)
         if _JSON.match(data):
-            return read_json(data, source)
+            return read_json(data.decode(), source)
         return read_delimited(data, source, options, expected)
     except UnicodeError:
         raise InputError(
@@ -98,13 +98,12 @@ def _gunzip(packed: bytes, source: str) -> bytes:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    # A look at a whole gigabyte takes as long as parsing it, and ASCII says nothing: so look up to
-    # a block past the first other character.
-    starts = range(0, len(data), _BLOCK)
-    first = next((at for at in starts if not data[at : at + _BLOCK].isascii()), None)
-    most = 4096 if first is None else first + 2 * _BLOCK
-    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=most)["encoding"]
-    if encoding is None:
+    # chardet takes as long over a gigabyte as parsing does, so it gets the first block that has
+    # more than ASCII text in it.
+    stream = io.BytesIO(data)
+    blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(), b"")
+    sample = next((block for block in blocks if not block.isascii() or 0 in block[:512]), b"")
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=2 * _BLOCK)["encoding"]
+    if found is None:
         raise UnicodeError
-    is_utf8 = encoding == "utf-8" or (encoding == "Windows-1252" and first is None)
-    return data if is_utf8 else data.decode(encoding).encode()
+    return data if found == "utf-8" else data.decode(found).encode()

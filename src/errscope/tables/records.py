@@ -2,16 +2,18 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
 
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import Cells, unique_names
-from errscope.tables.frames import as_series, native_cells
+from errscope.tables.frames import native_cells
+
+_JSON_VALUE = re.compile(r"[^\s,\[\]]")
 
 
 def read_columnar(data: bytes, source: str) -> Cells:
@@ -26,52 +28,41 @@ def read_columnar(data: bytes, source: str) -> Cells:
         raise InputError(f"{source} is damaged or cut short; copy or write it again.") from None
 
 
-def read_json(data: bytes, source: str) -> Cells:
-    """JSON Lines, or one array of objects."""
-    limits.check_memory(8 * len(data), f"Reading {source}")
+def read_json(text: str, source: str) -> Cells:
+    """JSON Lines, or one array of objects. The parser of polars refuses Python's NaN."""
+    limits.check_memory(12 * len(text), f"Reading {source}")
+    records = list(_json_records(text, source))
+    limits.check_shape(len(records), len(set().union(*records)), source)
     try:
-        frame = _flattened(pl.read_ndjson(data, infer_schema_length=None))
-    except (PolarsError, PanicException):
-        # Python writes NaN into JSON, and only its own parser reads that, or names a faulty line.
-        records = [_flat_record(record) for record in _json_records(data.decode(), source)]
-        names = dict.fromkeys(name for record in records for name in record)
-        limits.check_shape(len(records), len(names), source)
-        frame = pl.DataFrame({name: _json_column(records, name) for name in names})
-    return native_cells(frame, source)
+        frame = pl.from_dicts(records, strict=False, infer_schema_length=None)
+    except PolarsError:
+        raise InputError(
+            f"A field of {source} holds an object in some rows and a plain value in others; give "
+            "it one form throughout, or null."
+        ) from None
+    return native_cells(_flattened(frame), source)
 
 
-def _json_records(text: str, source: str) -> list[dict[str, Any]]:
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,\[\]]*")
-    records, position = [], 0
-    while between := gap.match(text, position):
-        if between.end() == len(text):
-            break
+def _json_records(text: str, source: str) -> Iterator[dict[str, Any]]:
+    decoder = json.JSONDecoder(object_hook=_lists_as_text, parse_constant=lambda _: None)
+    position = 0
+    while start := _JSON_VALUE.search(text, position):
         try:
-            record, position = decoder.raw_decode(text, between.end())
+            record, position = decoder.raw_decode(text, start.start())
             if not isinstance(record, dict):
-                raise json.JSONDecodeError("Expecting an object", text, between.end())
+                raise json.JSONDecodeError("Expecting an object", text, start.start())
         except json.JSONDecodeError as error:
             raise InputError(
                 f"Line {error.lineno:,} of {source} is not valid JSON ({error.msg}); write one "
                 "object per line."
             ) from None
-        records.append(record)
-    return records
+        yield record
 
 
-def _flat_record(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        is_nested = isinstance(value, dict)
-        flat |= _flat_record(value, f"{prefix}{key}.") if is_nested else {prefix + key: value}
-    return flat
-
-
-def _json_column(records: list[dict[str, Any]], name: str) -> pl.Series:
-    cells = [record.get(name) for record in records]
-    if {type(cell) for cell in cells} - {type(None)} in ({bool}, {int}, {float}, {int, float}):
-        return pl.Series(cells, strict=False)
-    return as_series(np.fromiter(cells, object, len(cells)))
+def _lists_as_text(record: dict[str, Any]) -> dict[str, Any]:
+    if list not in map(type, record.values()):
+        return record
+    return {key: str(value) if isinstance(value, list) else value for key, value in record.items()}
 
 
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
