@@ -1,9 +1,11 @@
+import random
 from datetime import datetime
 
 import polars as pl
 import pytest
 
 from errscope.errors import InputError
+from errscope.tables import column_types
 from errscope.tables.options import ReadOptions
 from errscope.tables.table import read_table
 
@@ -100,7 +102,7 @@ def test_other_columns_settle_what_is_ambiguous(save):
 def test_a_column_is_typed_from_all_of_its_rows(save):
     rows = [f"{number}.5,{number % 3}" for number in range(500)]
     table = read_table(save("\n".join(["x,kind", *rows, "refused,other"])))
-    assert [(c.role, c.markers) for c in table.columns] == [
+    assert [(c.role, c.markers) for c in table.summary.columns] == [
         ("number", {"refused": 1}),
         ("category", {}),
     ]
@@ -124,3 +126,62 @@ def test_case_is_merged_unless_it_is_all_that_differs():
     assert read(["YES", "Yes", "Yes", "no"]) == ["Yes", "Yes", "Yes", "no"]
     assert read(["YES", "Yes"], keep_case=True) == ["YES", "Yes"]
     assert read(["a", "A", "Bb", "bb"]) == ["a", "A", "Bb", "bb"]
+
+
+CELL_KINDS = [
+    ["1.5", "-20", "0.25", "1e3", ".5", "7"],
+    ["1,5", "20", "0,125"],
+    ["1.234", "987"],
+    ["red", "dark blue", "EU", "A1"],
+    ["2024-03-25", "2023-01-02"],
+    ["2024-03-25 14:05", "2023-01-02 0:00"],
+    ["2024-03-25T14:05:06.5Z", "2023-01-02T00:00:00Z"],
+    ["25/03/2024 14:05:06", "1/2/2023 09:00:00"],
+    ["03-25-2024", "01-02-2023"],
+    ["25.03.2024", "01.02.2023"],
+]
+ODD_CELLS = [
+    "",
+    " ",
+    None,
+    "NA",
+    " NA",
+    "?",
+    "None",
+    "-",
+    "NaN",
+    "RED",
+    "x",
+    "1/2/23",
+    "13/13/2024",
+]
+
+
+def test_quick_readings_agree_with_the_full_one(monkeypatch):
+    def outcome(cells, options):
+        try:
+            table = read_table(pl.DataFrame({"x": pl.Series(cells, dtype=str)}), None, options)
+        except InputError as error:
+            return str(error)
+        return table.frame.rows(), table.summary
+
+    for seed in range(300):
+        dice = random.Random(seed)
+        pool = dice.choice(CELL_KINDS) * 3 + dice.sample(ODD_CELLS, dice.randrange(4))
+        cells = dice.choices(pool, k=dice.choice([3, 30, 300]))
+        options = ReadOptions(
+            day_first=dice.choice([None, None, True, False]),
+            missing=dice.choice([(), (), ("x",)]),
+            not_missing=dice.choice([(), (), ("?", "NA")]),
+        )
+        quick = outcome(cells, options)
+        with monkeypatch.context() as patch:
+            for name in ("_bare_words", "_bare_values"):
+                patch.setattr(column_types, name, lambda *_: None)
+            assert quick == outcome(cells, options), seed
+
+
+def test_a_long_table_is_typed_like_a_short_one():
+    short = pl.DataFrame({"a": ["1.234", "987"], "b": ["0,5", "NA"], "c": ["x", "?"]})
+    rows = read_table(pl.concat([short] * 15_000)).frame.rows()
+    assert rows == [(1234, 0.5, "x"), (987, None, None)] * 15_000

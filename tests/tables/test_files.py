@@ -86,7 +86,7 @@ def test_each_form_gives_the_clean_table(save, form):
     table = read_table(save(FORMS[form]), "Y")
     assert table.canonical().columns == ["size", "city", "y"]
     assert table.canonical().rows() == [(size, city.lower(), y) for size, city, y in ROWS]
-    assert table.rows_read == 3
+    assert table.summary.rows == 3
 
 
 def test_standard_input(monkeypatch):
@@ -106,7 +106,7 @@ def test_standard_input(monkeypatch):
 )
 def test_without_a_header_no_row_is_lost(save, text, rows):
     table = read_table(save(text))
-    assert (table.frame.columns, table.rows_read) == (["1", "2", "3"], rows)
+    assert (table.frame.columns, table.summary.rows) == (["1", "2", "3"], rows)
 
 
 @pytest.mark.parametrize(
@@ -124,13 +124,13 @@ def test_a_value_given_as_the_target_does_not_move_the_header(save):
 
 def test_wavelengths_are_names(save):
     table = read_table(save("400,410,420,class\n" + "0.5,0.2,0.3,a\n0.1,0.6,0.4,b\n" * 3), 4)
-    assert (table.target, table.rows_read) == ("class", 6)
+    assert (table.target, table.summary.rows) == ("class", 6)
 
 
 def test_row_names_of_r(save):
     table = read_table(save('"x","y"\n"1",0.5,"a"\n"2",0.7,"b"\n'), "y")
     assert table.frame.rows() == [(1, 0.5, "a"), (2, 0.7, "b")]
-    assert table.columns[0].role == "id"
+    assert table.summary.columns[0].role == "id"
 
 
 def test_quotes_inside_cells(save):
@@ -156,7 +156,7 @@ def test_arff_declares_its_categories(save):
         "@relation r\n@attribute 'post code' {1,2}\n@attribute day date 'yyyy-MM-dd'\n"
         "@attribute y {a,b}\n@data\n1,2024-01-01,a\n?,2024-02-01,b\n2,?,b\n"
     )
-    columns = read_table(save(text), "y").columns
+    columns = read_table(save(text), "y").summary.columns
     assert [(c.role, c.missing) for c in columns] == [("category", 1), ("time", 1), ("target", 0)]
 
 
@@ -204,3 +204,21 @@ def test_a_missing_file_names_the_nearest(save, tmp_path):
         read_table(tmp_path / "chrun.csv")
     with pytest.raises(InputError, match="cannot be read"):
         read_table(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+def test_the_first_accent_may_come_late(save, encoding):
+    text = "city,y\n" + "Rome,a\nOslo,b\n" * 100_000 + "Köln,a\n"
+    assert read_table(save(text.encode(encoding)), "y").frame["city"][-1] == "Köln"
+
+
+def test_json_fields_of_mixed_types(save):
+    text = '{"x": 1, "tags": ["a"], "y": "a"}\n{"x": "n/a", "tags": "b", "y": NaN}\n'
+    assert read_table(save(text)).frame.rows() == [(1, "['a']", "a"), (None, "b", None)]
+    with pytest.raises(InputError, match="an object in some rows"):
+        read_table(save('{"x": {"a": 1}}\n{"x": "b"}\n'))
+
+
+def test_json_keeps_the_order_of_many_fields(save):
+    record = {f"x{at}": at for at in range(60)}
+    assert read_table(save(json.dumps(record))).frame.columns == list(record)

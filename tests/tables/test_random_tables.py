@@ -146,9 +146,9 @@ def test_a_damaged_file_is_read_or_clearly_refused(save, batch):
         print(f"seed {seed}")
         with suppress(InputError):
             table = read_table(path, dice.choice(["label", 1, 3]), options)
-            assert len(table.dataset()) + table.rows_unlabelled == table.rows_read
+            assert len(table.dataset()) + table.summary.rows_unlabelled == table.summary.rows
         with suppress(InputError):
             rows = read_table(frame, "label").schema.read(path, labelled=seed % 2 == 0)
-            assert len(rows.inputs) + rows.rows_unlabelled == rows.rows_read
+            assert len(rows.inputs) == len(rows)
         with suppress(InputError):
             read_costs(save(damaged(b",a,b\na,0,1\nb,5,0\n", dice)), ["a", "b"])

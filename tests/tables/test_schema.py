@@ -68,7 +68,7 @@ def test_an_unambiguous_spelling_of_a_label_is_matched_and_reported(schema, save
     rows = schema.read(save("Size,region,y\n1,EU,lo.\n2,EU,hi.\n3,EU,LO\n4,EU,\n"), labelled=True)
     data = rows.dataset()
     assert data.classes[data.labels].tolist() == ["lo", "hi", "lo"]
-    assert rows.rows_unlabelled == 1
+    assert "Left out 1 row without a label." in rows.notes
     assert any("'lo.' as 'lo'" in note for note in rows.notes)
 
 

@@ -23,7 +23,7 @@ def with_columns(options=None, **columns):
 
 
 def roles(table):
-    return {column.name: column.role for column in table.columns}
+    return {column.name: column.role for column in table.summary.columns}
 
 
 def test_na_and_none_can_be_levels(save):
@@ -34,13 +34,21 @@ def test_na_and_none_can_be_levels(save):
 
 def test_a_blank_among_numbers_and_an_id(save):
     table = read_table(save("id,total,y\nA,10.5,n\nB, ,y\nC,7,n\n"), "y")
-    assert [(c.role, c.missing) for c in table.columns] == [("id", 0), ("number", 1), ("target", 0)]
+    assert [(c.role, c.missing) for c in table.summary.columns] == [
+        ("id", 0),
+        ("number", 1),
+        ("target", 0),
+    ]
     assert table.schema.encoder.names == ("total",)
 
 
 def test_rows_without_a_label_are_counted(save):
     table = read_table(save("x,y\n1.5,0\n2,\n3,NA\n4,1.0\n"), "y")
-    assert (table.rows_read, table.rows_unlabelled, table.positions.tolist()) == (4, 2, [0, 3])
+    assert (table.summary.rows, table.summary.rows_unlabelled, table.positions.tolist()) == (
+        4,
+        2,
+        [0, 3],
+    )
     assert table.schema.classes == (0, 1)
     assert "2 rows without a label" in table.notes[0]
 

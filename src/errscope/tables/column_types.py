@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, cast
 
@@ -17,7 +19,7 @@ from errscope.tables.dates import (
     from_day_numbers,
     looks_like_dates,
     read_dates,
-    read_iso_dates,
+    read_uniform_dates,
 )
 from errscope.tables.frames import as_series
 from errscope.tables.numbers import Undecided, read_bare_numbers, read_numbers
@@ -29,7 +31,7 @@ Kind = Literal["any", "spare", "number", "time", "ordered", "category"]
 
 _MOST_STRAYS = 5
 _MOST_LEVELS_COMPARED = 20_000
-_EXACT_WHOLE = 2**53
+_ROWS_FOR_THREADS = 20_000  # with fewer, the time goes to Python and threads only queue for it
 _BARE_WORD = re.compile(r"[A-Za-z]\d+|[A-Za-z]([ -/:-~]{0,100}[A-Za-z)])?")
 _PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 
@@ -69,12 +71,17 @@ class Request:
 
 def type_columns(requests: Sequence[Request], cells: Cells, options: ReadOptions) -> list[Typed]:
     """Type the columns that speak for themselves, then the others by the habits of those."""
-    typed: dict[int, Typed] = {}
-    for position, request in enumerate(requests):
+
+    def alone(request: Request) -> Typed | None:
         try:
-            typed[position] = type_column(request, options)
+            return type_column(request, options)
         except Undecided:
-            continue
+            return None
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        is_long = cells.frame.height >= _ROWS_FOR_THREADS
+        attempts = pool.map(alone, requests) if is_long else map(alone, requests)
+        typed = {position: column for position, column in enumerate(attempts) if column}
     marks = {cells.decimal, *(column.habits.decimal for column in typed.values())} - {None}
     orders = {column.habits.day_first for column in typed.values()} - {None}
     for position, request in enumerate(requests):
@@ -124,45 +131,69 @@ def type_column(request: Request, options: ReadOptions, habits: Habits = NO_HABI
     return _Text(column, request, options).typed(kind, habits)
 
 
+def _told_markers(request: Request, options: ReadOptions) -> set[str]:
+    return {"", *request.markers, *options.missing}
+
+
+def _usual_markers(texts: Iterable[str], request: Request, options: ReadOptions) -> set[str]:
+    usual = {text for text in texts if text.lower() in NUMBER_MARKERS}
+    return usual.difference(options.not_missing, request.levels) if usual else usual
+
+
 def _bare_words(column: pl.Series, request: Request, options: ReadOptions) -> Typed | None:
-    """The usual category, with nothing to tidy. A wide table has thousands, so take few steps."""
+    """The usual category, with only markers to tidy. A wide table has thousands: take few steps."""
+    told = _told_markers(request, options)
 
-    def are_bare(texts: list[str | None]) -> bool:
-        words = set(filter(None, texts))
-        return (
-            "" not in texts
-            and all(_BARE_WORD.fullmatch(word) for word in words)
-            and NUMBER_MARKERS.isdisjoint(word.lower() for word in words)
-            and words.isdisjoint((*options.missing, *request.markers))
-            and not case_variants(list(words))
-        )
+    def markers_if_bare(texts: list[str]) -> set[str] | None:
+        usual = _usual_markers(texts, request, options)
+        words = [text for text in texts if text not in told and text not in usual]
+        if not words or not all(map(_BARE_WORD.fullmatch, words)) or case_variants(texts):
+            return None
+        return told.union(level_markers(usual, words)).intersection(texts)
 
-    start = column.head(100).to_list()
-    if len(set(start)) > 50 or not any(start) or not are_bare(start):
+    start = set(column.head(100).to_list()) - {None}
+    if len(start) > 50 or markers_if_bare(list(start)) is None:
         return None
-    levels = column.unique(maintain_order=True).drop_nulls()
-    return Typed(column, levels=levels) if are_bare(levels.to_list()) else None
+    texts = [text for text in column.unique(maintain_order=True).to_list() if text is not None]
+    if (markers := markers_if_bare(texts)) is None:
+        return None
+    counts = {}
+    for marker in sorted(markers):
+        marked = column.eq_missing(marker)
+        column, counts[marker] = column.set(marked, None), int(marked.sum())
+    counts.pop("", None)
+    return Typed(column, counts, pl.Series([text for text in texts if text not in markers]))
 
 
 def _bare_values(column: pl.Series, request: Request, options: ReadOptions) -> Typed | None:
-    """The usual numbers or ISO dates, with markers, read without finding the distinct cells."""
+    """The usual numbers or dates, with markers, read without finding the distinct cells."""
     numbers = None if request.kind == "time" else read_bare_numbers(column, options.decimal)
-    if numbers is not None and not (numbers.values.abs() >= _EXACT_WHOLE).any():
+    if numbers is not None and not loses_digits(numbers.values):
         values = numbers.values
         typed = replace(_finite(values, options), habits=Habits(decimal=numbers.mark))
     elif (
         request.kind != "number"
         and not options.missing
-        and (dates := read_iso_dates(column)) is not None
+        and (dates := read_uniform_dates(column, options.day_first)) is not None
     ):
-        values, typed = dates, Typed(dates)
+        values, typed = dates.values, Typed(dates.values, habits=Habits(day_first=dates.day_first))
     else:
         return None
     if values.null_count() == column.null_count():
         return typed
-    rest = _Text(column.filter(values.is_null()), request, options)
-    markers = rest.counts(rest.told | rest.usual) | typed.markers
-    return None if len(rest.content) else replace(typed, markers=markers)
+    told, counts = _told_markers(request, options), Counter[str]()
+    for cell, count in column.filter(values.is_null()).alias("cell").value_counts().iter_rows():
+        text = (cell or "").strip(_PADDING)
+        if text not in told and not _usual_markers([text], request, options):
+            return None
+        counts[text] += count
+    del counts[""]
+    return replace(typed, markers=dict(sorted(counts.items())) | typed.markers)
+
+
+def loses_digits(numbers: pl.Series) -> bool:
+    """Whether any is so large that a float cannot tell it from the next whole number."""
+    return any(abs(cast(float, end or 0)) >= 2**53 for end in (numbers.min(), numbers.max()))
 
 
 def read_moments(column: Any) -> Floats:
@@ -187,7 +218,7 @@ def _plain(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype in (pl.Float64, pl.String):
         return column
-    if dtype.is_integer() and (column.cast(pl.Float64).abs() >= _EXACT_WHOLE).any():
+    if dtype.is_integer() and loses_digits(column):
         return column.cast(pl.String)
     if dtype.is_numeric() or dtype == pl.Null:
         return column.cast(pl.Float64)
@@ -224,10 +255,10 @@ class _Text:
         if (text.str.len_bytes() > limits.LONGEST_CELL).any():
             raise limits.cell_too_long(f"Column {self.name!r}")
         self.text = _unwrapped(text.str.strip_chars(_PADDING))
-        self.told = {"", *request.markers, *options.missing}
+        self.told = _told_markers(request, options)
         short = self.text.filter(self.text.str.len_bytes() < 10)
         usual = short.filter(short.str.to_lowercase().is_in(NUMBER_MARKERS))
-        self.usual = set(usual).difference(options.not_missing, request.levels)
+        self.usual = _usual_markers(usual, request, options)
         self.in_content = ~self.text.is_in(self.told | self.usual)
         self.content = self.text.filter(self.in_content)
 
@@ -259,7 +290,7 @@ class _Text:
         elif not _may_be_numbers(content):
             return None
         values, mark = read_numbers(content, self.options.decimal, habits.decimal)
-        if kind != "number" and (values.abs() >= _EXACT_WHOLE).any():
+        if kind != "number" and loses_digits(values):
             are_digits = content.str.contains(r"^\d+$").all()
             if are_digits and values.n_unique() < content.n_unique():
                 return None  # long ids, which floats would run together
@@ -305,13 +336,13 @@ class _Text:
         spread = self.column.replace_strict(
             self.written.filter(self.in_content), values, default=None, return_dtype=values.dtype
         )
-        markers = self.counts(self.told | self.usual | set(strays))
+        markers = self._counts(self.told | self.usual | set(strays))
         return Typed(spread, markers, None, habits, notes)
 
     def _category(self) -> Typed:
         markers = self.told.union(level_markers(self.usual, self.content.head(1000).to_list()))
         text = self.text.set(self.text.is_in(markers), None)
-        if text.str.contains(r"[^ -~]").any():
+        if text.str.contains(r"[\r\x{300}-\x{10ffff}]").any():  # nothing below is ever recomposed
             text = text.str.replace_all("\r\n?", "\n").str.normalize("NFC")
         notes: tuple[str, ...] = ()
         if not self.options.keep_case and len(text) <= _MOST_LEVELS_COMPARED:
@@ -325,7 +356,7 @@ class _Text:
                 notes = (f"Column {self.name!r}: read {pairs}; --keep-case keeps them apart.",)
         untouched = text.equals(as_written(self.written))
         levels = text if untouched else text.drop_nulls().unique(maintain_order=True)
-        return Typed(self._spread(text), self.counts(markers), levels, notes=notes)
+        return Typed(self._spread(text), self._counts(markers), levels, notes=notes)
 
     def _spread(self, text: pl.Series) -> pl.Series:
         if self.column.dtype != pl.String:
@@ -341,7 +372,7 @@ class _Text:
         written = self.written.filter(self.text.is_in(list(texts)))
         return cast(int, self.column.is_in(written.to_list()).sum())
 
-    def counts(self, markers: set[str]) -> dict[str, int]:
+    def _counts(self, markers: set[str]) -> dict[str, int]:
         found = self.text.filter(self.text.is_in(markers - {""})).unique().sort()
         return {marker: self._rows_of([marker]) for marker in found}
 

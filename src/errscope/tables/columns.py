@@ -2,12 +2,13 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from errscope.arrays import Array, Floats, Ints
 from errscope.errors import InputError
@@ -60,6 +61,26 @@ def column_at(table: Any, position: int) -> Any:
     return table.iloc[:, position] if hasattr(table, "iloc") else table[:, position]
 
 
+def columns_of(table: Any) -> list[Any]:
+    if isinstance(table, np.ndarray):
+        return list(table.T)
+    return [column for _, column in table.items()] if hasattr(table, "iloc") else list(table)
+
+
+def as_matrix(table: Any, width: int, columns: Iterable[ArrayLike]) -> Floats:
+    """Columns of `table`, or arrays that stand for them, as floats side by side."""
+    if is_instance(table, "polars", "DataFrame"):
+        import polars as pl
+
+        # polars copies on all cores, straight from its chunks.
+        frame = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
+        return frame.to_numpy(order="fortran", writable=True)
+    values = np.empty((len(table), width), order="F")
+    for position, column in enumerate(columns):
+        values[:, position] = column
+    return values
+
+
 def as_column(values: Any) -> Any:
     """A pandas series, a polars series or a NumPy array."""
     if is_instance(values, "pandas", "Series") or is_instance(values, "polars", "Series"):
@@ -72,11 +93,11 @@ def as_column(values: Any) -> Any:
     return column_at(table, 0) if table.shape[1:] == (1,) else table
 
 
-def numbers_of(column: Any) -> Floats | None:
+def numbers_of(column: Any) -> ArrayLike | None:
     """The column as floats if its type is a number, a boolean or a time (seconds since 1970)."""
     if is_instance(column, "polars", "Series"):
         if column.dtype.is_numeric() or column.dtype.to_python() is bool:
-            return np.asarray(column.cast(float).to_numpy())
+            return cast(ArrayLike, column.cast(float))
         if column.dtype.to_python() is date or column.dtype.to_python() is datetime:
             return np.asarray(column.dt.epoch("us").to_numpy() / 1e6)
         return numbers_of(column.to_numpy()) if column.dtype.is_temporal() else None

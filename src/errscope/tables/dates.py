@@ -1,5 +1,6 @@
 """Dates and times in their common spellings, and the features that a time gives."""
 
+import re
 from datetime import datetime, timedelta
 from typing import NamedTuple, cast
 
@@ -16,7 +17,10 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH_NUMBERS = {
     name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
 }
-_ISO_FORMATS = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.fZ")
+_UNIFORM = re.compile(
+    r"(?:(?P<iso>\d{4}-\d\d-\d\d)|\d\d?(?P<gap>[-/.])\d\d?(?P=gap)\d{4})"
+    r"(?:(?P<between>[ T])\d\d?:\d\d(?P<second>:\d\d(?P<fraction>\.\d+)?)?(?P<zone>Z?))?"
+)
 _SPELLING = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
     r"(?<a>\d{4}|\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?<gap>[-/.,\s]+)"
@@ -42,15 +46,30 @@ class Dates(NamedTuple):
     day_first: bool | None
 
 
-def read_iso_dates(text: pl.Series) -> pl.Series | None:
-    """A quick reading, if the first cells show one ISO layout. Null where a cell is not in it."""
-    start = text.head(20).str.extract(r"^(.*\d.*)$").drop_nulls()
-    for layout in _ISO_FORMATS if len(start) and start.str.contains(r"^\d{4}-").all() else ():
-        if not start.str.to_datetime(layout, strict=False).has_nulls():
-            values = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-            # A year of two digits would pass for one in antiquity.
-            return None if (values < datetime(1000, 1, 1)).any() else values
-    return None
+def read_uniform_dates(text: pl.Series, forced: bool | None) -> Dates | None:
+    """A quick reading, if a sample shows one layout of digits. Null where a cell is not in it."""
+    cells = text.gather_every(len(text) // 100 + 1).to_list()
+    sample = [cell for cell in cells if cell and cell[0].isdigit()]
+    if not sample or not (first := _UNIFORM.fullmatch(sample[0])):
+        return None
+    gap, clock = first["gap"], ""
+    if first["between"]:
+        seconds = ":%S%.f" if first["fraction"] else ":%S" if first["second"] else ""
+        clock = f"{first['between']}%H:%M{seconds}{first['zone']}"
+    layouts: dict[bool | None, str] = {None: "%Y-%m-%d"}
+    if not first["iso"]:
+        layouts = {True: f"%d{gap}%m{gap}%Y", False: f"%m{gap}%d{gap}%Y"}
+
+    def read(cells: pl.Series, order: bool | None) -> pl.Series:
+        layout = layouts[order] + clock
+        return cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+
+    orders = [order for order in layouts if not read(pl.Series(sample), order).has_nulls()]
+    if len(orders) != 1 or {orders[0], forced} == {True, False}:
+        return None
+    values = read(text, orders[0])
+    # A year of two digits would pass for one in antiquity.
+    return None if (values < datetime(1000, 1, 1)).any() else Dates(values, orders[0])
 
 
 def read_dates(text: pl.Series, forced: bool | None, habit: bool | None) -> Dates:

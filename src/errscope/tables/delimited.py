@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import Cells, Expected, count_of, name_key
 from errscope.tables.layout import HEAD_ROWS, Layout, Row, empty_rows, find_layout, finish
+from errscope.tables.numbers import clear_mark
 from errscope.tables.options import ReadOptions
 
 _HEAD_BYTES = 200_000
@@ -25,7 +27,6 @@ _ONE_NUMBER = re.compile(r"[-+$€£]*(\d+|\d{1,3}([ .,]\d{3})+)([.,]\d+)?([eE][
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 # No leading zero and at most 15 whole digits, so that nothing written is lost in a float.
 _PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?)", re.ASCII)
-_CLEAR_FRACTION = re.compile(r"-?(?:\d*([.,])(?:\d\d?|\d{4,})|0([.,])\d+)", re.ASCII)
 
 
 class _Dialect(NamedTuple):
@@ -58,7 +59,7 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, expected: Exp
     notes = list(layout.notes)
     if ends_blank and layout.width == 1:
         notes.append('Blank lines at the end are no rows; write a missing cell there as "".')
-    seen = _clear_mark(sample)
+    seen = clear_mark(cell for row in sample[:20] for cell in row[:200])
     mark = options.decimal or seen
     if mark is None and delimiter == "," and not any("," in c for row in sample for c in row):
         mark = "."
@@ -147,13 +148,6 @@ def _regularity(rows: list[Row]) -> float:
     return (widths.total() + max(widths.values())) / (2 * len(rows)) if widths else 0
 
 
-def _clear_mark(sample: list[Row]) -> str | None:
-    """The decimal mark that the first rows show. A point wins, as 1,2 may be a list."""
-    cells = (cell for row in sample[:20] for cell in row[:200])
-    marks = {found[1] or found[2] for found in map(_CLEAR_FRACTION.fullmatch, cells) if found}
-    return max(marks, default=None)
-
-
 def _plain_columns(sample: list[Row], width: int, mark: str) -> set[int]:
     columns = zip(*(row for row in sample if len(row) == width), strict=True)
     return {
@@ -180,7 +174,13 @@ def _respelled_labels(sample: list[Row], layout: Layout, expected: Expected) -> 
 def _has_regular_quotes(data: bytes, head: list[str], delimiter: str) -> bool:
     if b'"' not in data:
         return True
-    return data.count(b'"') % 2 == 0 and not any(f'{delimiter} "' in line for line in head)
+    return _count(data, '"') % 2 == 0 and not any(f'{delimiter} "' in line for line in head)
+
+
+def _count(data: bytes, character: str) -> int:
+    """Several times quicker than `bytes.count`."""
+    parts = np.array_split(np.frombuffer(data, np.uint8), len(data) // 250_000 + 1)
+    return sum(int(np.count_nonzero(part == ord(character))) for part in parts)
 
 
 def _read_regular(
@@ -202,7 +202,7 @@ def _read_regular(
     if body[:, -1].has_nulls():
         # polars pads a short row without a word, and reads a blank line as a row of empty cells.
         empty = empty_rows(body)
-        found = data.count(delimiter.encode()) - "".join(above).count(delimiter)
+        found = _count(data, delimiter) - "".join(above).count(delimiter)
         if found < (body.height - empty.sum()) * (width - 1):
             return None
         if expected.every_row and empty.any():

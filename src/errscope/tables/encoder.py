@@ -4,18 +4,21 @@ import logging
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from itertools import takewhile
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from errscope.arrays import Floats
 from errscope.errors import InputError, suggest
 from errscope.tables.columns import (
     Distinct,
+    as_matrix,
     as_number,
     as_table,
     as_text,
-    column_at,
+    columns_of,
     distinct_of,
     numbers_of,
 )
@@ -38,19 +41,22 @@ class Encoder:
         return tuple(feature.name for feature in self.features)
 
     @classmethod
-    def learn(cls, X: Any, declared_text: bool = False) -> tuple["Encoder", Inputs]:
-        """With `declared_text`, a text column is a category even if it spells numbers."""
+    def learn(cls, X: Any) -> tuple["Encoder", Inputs]:
         table = _checked(X)
         names = _names(table)
         if _is_numeric(table):
             features = tuple(map(Feature, names)) if names else _unnamed(table.shape[1])
-            values = np.asarray(table, np.float64)
+            values: Floats = np.asarray(table, np.float64)
         else:
-            values = np.empty(table.shape, order="F")
             learned = []
-            for position, name in enumerate(names or [f.name for f in _unnamed(table.shape[1])]):
-                values[:, position], levels = _learn(column_at(table, position), declared_text)
+
+            def learn(name: str, column: Any) -> ArrayLike:
+                numbers, levels = _learn(column)
                 learned.append(Feature(name, levels))
+                return numbers
+
+            titles = names or [feature.name for feature in _unnamed(table.shape[1])]
+            values = as_matrix(table, len(titles), map(learn, titles, columns_of(table)))
             features = tuple(learned)
         return cls(features, bool(names)), Inputs(values, features, _original(X, table))
 
@@ -62,16 +68,17 @@ class Encoder:
         if in_order and _is_numeric(table) and all(f.levels is None for f in self.features):
             return Inputs(np.asarray(table, np.float64), self.features, _original(X, table))
 
-        values = np.empty((table.shape[0], len(positions)), order="F")
-        unseen = np.zeros(len(values), bool)
-        for slot, (position, feature) in enumerate(zip(positions, self.features, strict=True)):
-            column = column_at(table, position)
+        columns, unseen = columns_of(table), np.zeros(len(table), bool)
+
+        def encode(position: int, feature: Feature) -> ArrayLike:
             if feature.levels is None:
-                values[:, slot] = _encode_numbers(column, feature.name)
-            else:
-                distinct = distinct_of(column, feature.levels)
-                values[:, slot] = _encode_levels(distinct, feature.levels)
-                unseen |= np.isnan(values[:, slot]) & (distinct.codes >= 0)
+                return _encode_numbers(columns[position], feature.name)
+            distinct = distinct_of(columns[position], feature.levels)
+            codes = _encode_levels(distinct, feature.levels)
+            unseen[np.isnan(codes) & (distinct.codes >= 0)] = True
+            return codes
+
+        values = as_matrix(table, len(positions), map(encode, positions, self.features))
         if unseen_rows := int(unseen.sum()):
             logging.getLogger("errscope").warning(
                 f"{unseen_rows:,} of {len(values):,} rows hold a category that training never "
@@ -157,31 +164,33 @@ def _original(X: Any, table: Any) -> Any:
     return X if hasattr(X, "column_names") else table
 
 
-def _learn(column: Any, declared_text: bool) -> tuple[Floats, tuple[str, ...] | None]:
+def _learn(column: Any) -> tuple[ArrayLike, tuple[str, ...] | None]:
     if (numbers := numbers_of(column)) is not None:
         return numbers, None
     distinct = distinct_of(column)
-    if not (declared_text or distinct.declared):
-        spelled = [as_number(value) for value in distinct.values]
-        known = [number for number in spelled if number is not None]
+    if not distinct.declared:
+        spelled = takewhile(lambda number: number is not None, map(as_number, distinct.values))
+        known = cast(list[float], list(spelled))
         are_codes = (
             0 < len(known) <= _MOST_CODES
             and not (isinstance(column, np.ndarray) and column.dtype.kind in "US")
             and all(isinstance(value, str) for value in distinct.values)
             and all(number.is_integer() for number in known)
         )
-        if len(known) == len(spelled) and not are_codes:
+        if len(known) == len(distinct.values) and not are_codes:
             return distinct.spread(known), None
     levels = tuple(dict.fromkeys(map(as_text, distinct.values)))
     return _encode_levels(distinct, levels), levels
 
 
 def _encode_levels(distinct: Distinct, levels: tuple[str, ...]) -> Floats:
+    if tuple(distinct.values) == levels:
+        return np.where(distinct.codes < 0, np.nan, distinct.codes)
     codes = {level: code for code, level in enumerate(levels)}
     return distinct.spread([codes.get(as_text(value), np.nan) for value in distinct.values])
 
 
-def _encode_numbers(column: Any, name: str) -> Floats:
+def _encode_numbers(column: Any, name: str) -> ArrayLike:
     if (numbers := numbers_of(column)) is not None:
         return numbers
     distinct = distinct_of(column)

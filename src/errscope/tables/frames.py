@@ -8,7 +8,14 @@ import polars as pl
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import Cells, unique_names
-from errscope.tables.columns import as_table, as_text, column_at, distinct_of, numbers_of, stamps_of
+from errscope.tables.columns import (
+    as_table,
+    as_text,
+    columns_of,
+    distinct_of,
+    numbers_of,
+    stamps_of,
+)
 
 
 def read_frame(table: Any) -> Cells:
@@ -21,7 +28,7 @@ def read_frame(table: Any) -> Cells:
     header = hasattr(table, "columns")
     written = table.columns if header else range(1, table.shape[1] + 1)
     names = unique_names(map(str, written), notes)
-    frame = pl.DataFrame({name: as_series(column_at(table, at)) for at, name in enumerate(names)})
+    frame = pl.DataFrame(dict(zip(names, map(as_series, columns_of(table)), strict=True)))
     return Cells("The table", frame, notes, header, native=True)
 
 
@@ -43,10 +50,12 @@ def as_series(column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu":
         return pl.Series(np.asarray(column))
     if column.dtype.kind not in "biu" and (numbers := numbers_of(column)) is not None:
-        return pl.Series(numbers, nan_to_null=True)
+        return pl.Series(np.asarray(numbers), nan_to_null=True)
     try:
         values, codes, declared = distinct_of(column)
     except TypeError:  # lists or dictionaries in cells
         values, codes, declared = distinct_of(np.array([str(cell) for cell in column], object))
+    if values and not declared and all(isinstance(value, float) for value in values):
+        return pl.Series([*values, None]).gather(codes)
     texts = pl.Series([*map(as_text, values), None], dtype=pl.String).gather(codes)
     return texts.cast(pl.Categorical) if declared else texts

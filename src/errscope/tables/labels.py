@@ -48,6 +48,7 @@ def time_ranks(times: Any) -> Ints:
         from errscope.tables.column_types import read_moments
 
         moments = read_moments(column)
+    moments = np.asarray(moments)
     if untimed := np.count_nonzero(np.isnan(moments)):
         raise InputError(
             f"{untimed:,} of {len(moments):,} rows have no time, so they cannot be put in order; "

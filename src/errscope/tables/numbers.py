@@ -1,5 +1,7 @@
 """Numbers as people write them: either decimal mark, thousands, percent, currency and units."""
 
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
@@ -10,6 +12,19 @@ _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)
 _CLOCK = r"^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
 _UNIT = r"\d\s+([\p{L}°][\p{L}°/²³]*)$"
 _LOOKALIKES = dict(zip("−–－．，％０１２３４５６７８９", "---.,%0123456789", strict=True))
+_BARE = re.compile(r"-?[\d.,]+(?:[eE][-+]?\d+)?")
+_CLEAR_FRACTION = re.compile(r"-?(?:\d*([.,])(?:\d\d?|\d{4,})|0([.,])\d+)", re.ASCII)
+# Patterns and their replacements, in order. Groups are slow, so the usual cases come without.
+_SIGNS = (
+    (rf"^{_CURRENCY}\s*", ""),
+    (rf"^([-+(])\s*{_CURRENCY}\s*", "$1"),
+    (rf"\s*{_CURRENCY}$", ""),
+    (rf"(?:\s*{_CURRENCY}\s*|\s+)\)$", ")"),
+    (r"^\((.*)\)$", "-$1"),
+    (r"^([\d.,]+)-$", "-$1"),
+    (r"^([-+]?)%\s*(.*)$", "$1$2%"),
+    (r"\s*%$", "e-2"),  # exact, where dividing by 100 would round
+)
 
 
 class Undecided(InputError):
@@ -23,17 +38,22 @@ class Numbers(NamedTuple):
     mark: str | None
 
 
+def clear_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of a cell that can be read in one way only. A point wins: 1,2 is a list."""
+    mark = None
+    for found in filter(None, map(_CLEAR_FRACTION.fullmatch, cells)):
+        if (mark := found[1] or found[2]) == ".":
+            break
+    return mark
+
+
 def read_bare_numbers(text: pl.Series, forced: str | None) -> Numbers | None:
     """A quick reading of digits and one decimal mark, if the first cells leave no doubt of it."""
-    start = text.head(200).str.extract(r"^(.*\d.*)$").drop_nulls()
-    if start.is_empty() or not start.str.contains(r"^-?[\d.,]+(?:[eE][-+]?\d+)?$").all():
+    start = set(filter(None, text.head(200).to_list()))
+    bare = set(filter(_BARE.fullmatch, start))
+    if not re.search(r"\d", "".join(bare)) or re.search(r"\d", "".join(start - bare)):
         return None
-    marks = [
-        m
-        for m in ".,"
-        if start.str.contains(rf"^-?(?:0[{m}]\d+|\d+[{m}](?:\d\d?|\d{{4,}}))$").any()
-    ]
-    mark = forced or (marks[0] if marks else None)
+    mark = forced or clear_mark(bare)
     if mark != "." and text.str.contains(".", literal=True).any():
         return None
     pointed = text.str.replace(",", ".", literal=True) if mark == "," else text
@@ -78,18 +98,14 @@ def only_in(reading: pl.Series, other: pl.Series) -> bool:
 
 
 def _without_signs(text: pl.Series) -> pl.Series:
-    units = text.str.extract(_UNIT)
-    if units.drop_nulls().n_unique() == 1 and 2 * units.count() > len(text):
-        text = text.str.strip_suffix(units.drop_nulls()[0])
-    return (
-        text.str.replace_many(_LOOKALIKES)
-        .str.replace(rf"^([-+(]?)\s*{_CURRENCY}\s*", "$1")
-        .str.replace(rf"\s*(?:{_CURRENCY})?\s*(\)?)$", "$1")
-        .str.replace(r"^\((.*)\)$", "-$1")
-        .str.replace(r"^([\d.,]+)-$", "-$1")
-        .str.replace(r"^([-+]?)%\s*(.*)$", "$1$2%")
-        .str.replace(r"\s*%$", "e-2")  # exact, where dividing by 100 would round
-    )
+    if 2 * text.str.contains(_UNIT).sum() > len(text):
+        units = text.str.extract(_UNIT).drop_nulls().unique()
+        text = text.str.strip_suffix(units[0]).str.strip_chars_end() if len(units) == 1 else text
+    text = text.str.replace_many(_LOOKALIKES)
+    for pattern, replacement in _SIGNS:
+        if text.str.contains(pattern).any():
+            text = text.str.replace(pattern, replacement)
+    return text
 
 
 def _parse(bare: pl.Series, mark: str, separator: str) -> pl.Series:

@@ -15,6 +15,7 @@ from errscope.tables.column_types import (
     Request,
     Typed,
     as_written,
+    loses_digits,
     seconds_of,
     type_columns,
 )
@@ -105,7 +106,7 @@ class Schema:
         )
         inputs = replace(self.encoder.encode(feature_frame(frame, self.columns)), original=original)
         ids = [as_written(raw[c.name]) for c in wanted if c.role == "id"]
-        return Rows(self, frame, inputs, pl.DataFrame(ids), tuple(notes), cells.frame.height)
+        return Rows(self, frame, inputs, pl.DataFrame(ids), tuple(notes))
 
     def _find_columns(self, cells: Cells, labelled: bool, notes: list[str]) -> dict[str, str]:
         """For each of training's columns that is present, its name in the new table."""
@@ -144,14 +145,9 @@ class Rows:
     inputs: Inputs
     ids: pl.DataFrame
     notes: tuple[str, ...]
-    rows_read: int
 
     def __len__(self) -> int:
         return self.frame.height
-
-    @property
-    def rows_unlabelled(self) -> int:
-        return self.rows_read - len(self)
 
     def dataset(self) -> Dataset:
         return build_dataset(self.schema, self.frame, self.inputs)
@@ -237,7 +233,7 @@ def canonical(frame: pl.DataFrame) -> pl.DataFrame:
         if column.dtype != pl.String:
             return column
         numbers = column.cast(pl.Float64, strict=False)
-        exact = numbers.count() == column.count() and not (numbers.abs() >= 2**53).any()
+        exact = numbers.count() == column.count() and not loses_digits(numbers)
         return numbers if exact else column.str.to_lowercase()
 
     return pl.DataFrame([plain(column) for column in frame])

@@ -85,20 +85,8 @@ class Table:
         return self.summary.source
 
     @property
-    def columns(self) -> tuple[ColumnReport, ...]:
-        return self.summary.columns
-
-    @property
     def notes(self) -> tuple[str, ...]:
         return self.summary.notes
-
-    @property
-    def rows_read(self) -> int:
-        return self.summary.rows
-
-    @property
-    def rows_unlabelled(self) -> int:
-        return self.summary.rows_unlabelled
 
     @property
     def target(self) -> str | None:
