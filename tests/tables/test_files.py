@@ -222,3 +222,10 @@ def test_json_fields_of_mixed_types(save):
 def test_json_keeps_the_order_of_many_fields(save):
     record = {f"x{at}": at for at in range(60)}
     assert read_table(save(json.dumps(record))).frame.columns == list(record)
+
+
+def test_json_fields_may_change_late(save):
+    early = '{"a": 1, "b": null, "c": {"d": 1}, "e": true}\n' * 10_000
+    frame = read_table(save(early + '{"a": "NA", "b": 0.5, "c": {"f": 2}, "g": 3}\n')).frame
+    assert frame.row(0) == (1, None, 1, None, "true", None)
+    assert frame.row(-1) == (None, 0.5, None, 2, None, 3)

@@ -20,7 +20,7 @@ from errscope.tables.options import ReadOptions
 from errscope.tables.records import read_arff, read_columnar, read_json
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_BLOCK = 1 << 20
+_BLOCK = 1 << 16
 _ARFF = re.compile(rb"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 
@@ -103,7 +103,7 @@ def _as_utf8(data: bytes) -> bytes:
     stream = io.BytesIO(data)
     blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(), b"")
     sample = next((block for block in blocks if not block.isascii() or 0 in block[:512]), b"")
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=2 * _BLOCK)["encoding"]
-    if found is None:
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
+    if (encoding := found["encoding"]) is None:
         raise UnicodeError
-    return data if found == "utf-8" else data.decode(found).encode()
+    return data if encoding == "utf-8" else data.decode(encoding).encode()

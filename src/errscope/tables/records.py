@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -13,6 +14,7 @@ from errscope.tables import limits
 from errscope.tables.cells import Cells, unique_names
 from errscope.tables.frames import native_cells
 
+_JSON_BATCH = 5_000
 _JSON_VALUE = re.compile(r"[^\s,\[\]]")
 
 
@@ -30,11 +32,17 @@ def read_columnar(data: bytes, source: str) -> Cells:
 
 def read_json(text: str, source: str) -> Cells:
     """JSON Lines, or one array of objects. The parser of polars refuses Python's NaN."""
-    limits.check_memory(12 * len(text), f"Reading {source}")
-    records = list(_json_records(text, source))
-    limits.check_shape(len(records), len(set().union(*records)), source)
+    limits.check_memory(8 * len(text), f"Reading {source}")
+    records = _json_records(text, source)
+    batches: list[pl.DataFrame] = []
+    names: set[str] = set()
     try:
-        frame = pl.from_dicts(records, strict=False, infer_schema_length=None)
+        # In batches, since Python's objects take ten times the memory of a frame.
+        while batch := list(islice(records, _JSON_BATCH)):
+            names.update(*batch)
+            limits.check_shape(len(batches) * _JSON_BATCH + len(batch), len(names), source)
+            batches.append(pl.from_dicts(batch, strict=False, infer_schema_length=None))
+        frame = pl.concat(batches, how="diagonal_relaxed")
     except PolarsError:
         raise InputError(
             f"A field of {source} holds an object in some rows and a plain value in others; give "
