@@ -22,7 +22,7 @@ _HOMES = {
     "TreeClassifierCV": "selection.tree_cv",
     "UsedUpError": "errors",
     "bayes_floor": "diagnosis.floor.api",
-    "column_experiment": "diagnosis.oracle",
+    "column_experiment": "diagnosis.column_worth",
     "compare_predictions": "holdout.predictions",
     "decompose": "diagnosis.decompose",
     "error_bound": "bounds",

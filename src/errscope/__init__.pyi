@@ -1,10 +1,10 @@
 from errscope import bounds as bounds
 from errscope import distributions as distributions
 from errscope.bounds import error_bound as error_bound
+from errscope.diagnosis.column_worth import column_experiment as column_experiment
 from errscope.diagnosis.decompose import decompose as decompose
 from errscope.diagnosis.decompose import learning_curve as learning_curve
 from errscope.diagnosis.floor.api import bayes_floor as bayes_floor
-from errscope.diagnosis.oracle import column_experiment as column_experiment
 from errscope.diagnosis.oracle import oracle_experiment as oracle_experiment
 from errscope.errors import ErrscopeError as ErrscopeError
 from errscope.errors import InputError as InputError

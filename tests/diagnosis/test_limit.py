@@ -6,7 +6,6 @@ from scipy import stats
 
 from errscope.diagnosis.classes import class_of
 from errscope.diagnosis.limit import class_limit
-from errscope.diagnosis.scored import Scored
 from errscope.distributions import diagonal, noisy_step, xor
 from errscope.losses import Loss
 from errscope.models.family import Problem
@@ -15,6 +14,7 @@ from errscope.models.majority import MajorityFamily
 from errscope.models.optimal_linear.family import OptimalLinearFamily
 from errscope.models.optimal_tree.family import OptimalTreeFamily
 from errscope.selection.evaluation import Evaluator, Trial
+from errscope.selection.scored import Scored
 from errscope.selection.splits import make_folds
 from errscope.tables.encoder import prepare
 

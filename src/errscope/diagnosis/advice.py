@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from errscope.diagnosis.classes import HypothesisClass
+from errscope.diagnosis.pairing import Pairing, one_point
 from errscope.diagnosis.parts import Ranged
 from errscope.diagnosis.recipes import Dialect, recipe
 from errscope.diagnosis.results import Action, Advice, LearningCurve
-from errscope.diagnosis.scored import Pairing, Scored, all_scored, losses_of, one_point
 from errscope.models.registry import simplicity_rank
 from errscope.results import Estimate
-from errscope.selection.comparison import compare
 from errscope.selection.evaluation import Evaluator
+from errscope.selection.scored import Scored, all_scored, best_of, losses_of
 
 _CHEAPEST_FIRST: tuple[Action, ...] = ("simpler_model", "better_optimizer", "richer_model")
 
@@ -86,7 +86,7 @@ class Adviser:
 
         kept: list[tuple[Scored, Advice]] = []
         for action in filter(pools.__contains__, _CHEAPEST_FIRST):
-            winner, advice = self._best_of(action, pools[action])
+            winner, advice = self._advice_from(action, pools[action])
             for at, (cheaper, its_advice) in enumerate(kept):
                 if self._barely_beats(winner, advice, cheaper, its_advice):
                     why = f"the {winner.rung.label} does not do clearly better"
@@ -110,21 +110,16 @@ class Adviser:
             return "richer_model"
         return "richer_model" if fits_closer else "simpler_model"
 
-    def _best_of(self, action: Action, pool: Sequence[Scored]) -> tuple[Scored, Advice]:
+    def _advice_from(self, action: Action, pool: Sequence[Scored]) -> tuple[Scored, Advice]:
         """The gain is lowered by what picking the best of the pool flatters it."""
-        problem, rows = self.evaluator.problem, self.model.held_out.rows
-        losses = (losses_of(self.evaluator, other) for other in pool)
-        worst = float(problem.loss.costs.max())
-        comparison = compare(losses, problem.data, rows, worst, problem.seed)
+        comparison = best_of(self.evaluator, pool)
         winner = pool[comparison.winner]
-        gain, margin = (
-            self.model.error - comparison.error.estimate,
-            self._margin(self.model, winner),
-        )
+        gain = self.model.error - comparison.error.estimate
+        margin = self._margin(self.model, winner)
         how = self._how(winner)
         assert how is not None
-        helps = self._helps(Estimate(gain, gain - margin, gain + margin))
         low, high, what = gain - margin, gain + margin, winner.rung.label
+        helps = self._helps(Estimate(gain, low, high))
         return winner, Advice(action, gain, low, high, how[0], what, "tried", helps, how_is=how[1])
 
     def _barely_beats(self, dearer: Scored, its: Advice, cheaper: Scored, rival: Advice) -> bool:

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, ClassVar
 
 import narwhals as nw
 import numpy as np
 
 from errscope.arrays import Ints
-from errscope.errors import InputError, suggest
 from errscope.models.family import Family, Fold, Model, Problem, Rung, Scores
 from errscope.tables.dataset import Inputs
 
@@ -43,20 +41,6 @@ class Blindfolded(Family):
         )
         data = replace(problem.data, inputs=Inputs(values, inputs.features, original))
         return Problem(data, problem.loss, problem.seed)
-
-
-def column_positions(inputs: Inputs, columns: Any) -> frozenset[int]:
-    """Of one column or several, each given by its name or its position from zero."""
-    names = [feature.name for feature in inputs.features]
-
-    def position(column: Any) -> int:
-        if isinstance(column, Integral) and 0 <= int(column) < len(names):
-            return int(column)
-        if column not in names:
-            raise InputError(f"There is no column {column!r}; {suggest(str(column), names)}")
-        return names.index(column)
-
-    return frozenset(map(position, [columns] if isinstance(columns, str | Integral) else columns))
 
 
 def _held(table: Any, hidden: list[int], donor: int) -> Any:

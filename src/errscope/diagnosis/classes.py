@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from errscope.diagnosis.scored import Scored
 from errscope.models.family import Family, Problem, Rung
+from errscope.selection.scored import Scored
 
 _TREES = ("tree", "optimal-tree")
 _LINEAR = ("linear", "optimal-linear")
@@ -59,7 +59,7 @@ def class_of(problem: Problem, family: Family, rung: Rung, seconds: float) -> Hy
             return family, Rung(rung.label, {"k": fewer_neighbors(rung.params["k"], factor)})
 
         return HypothesisClass(rung.label, narrowed=narrowed)
-    return HypothesisClass(rung.label, minimizer=family.minimizer(problem, rung))
+    return HypothesisClass(rung.label)
 
 
 def fewer_neighbors(count: int, factor: float) -> int:

@@ -1,59 +1,25 @@
-"""The learning curve: refit on fewer rows, and extrapolate to more.
-
-With s times the folds' training rows the error is taken to be  e + r·(s^−α − 1),  where r is what
-unlimited rows would still remove. The floor caps r. Each pair (r, α) is weighted by how well it
-explains the errors at all sizes, which share their rows, and every range comes from those weights.
-"""
+"""The learning curve: refit on fewer rows, and extrapolate to more."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from errscope.arrays import Floats, own_generator
 from errscope.diagnosis.classes import HypothesisClass
+from errscope.diagnosis.extrapolation import DRAWS, Room, rows_needed, weigh
+from errscope.diagnosis.pairing import Pairing
 from errscope.diagnosis.results import CurvePoint, LearningCurve
-from errscope.diagnosis.scored import Pairing, Scored, losses_of, score
 from errscope.models.family import Fold
 from errscope.results import Estimate
+from errscope.selection.dependence import units_of
 from errscope.selection.evaluation import Evaluator, HeldOut, Trial
-from errscope.selection.splits import units_of
+from errscope.selection.scored import Scored, losses_of, score
 
 _SHARES = (1 / 2, 1 / 4, 1 / 8)
 _FEWEST_ROWS = 10
 _AMPLE_ROWS = 20_000  # held out: enough to tell the sizes apart
-_DRAWS = 20_000
 _AHEAD = (2, 4, 10)
-_FURTHEST = 1000  # times the rows; beyond that a power law says nothing
-
-
-class Room(NamedTuple):
-    """How far the error can fall: never below `lowest`, and perhaps by about `expected`."""
-
-    lowest: float
-    expected: float | None = None
-
-
-class _Futures(NamedTuple):
-    """Weighted guesses at the curve."""
-
-    remaining: Floats
-    exponents: Floats
-    shifts: Floats  # of the error at the full size, in the light of the other sizes
-    luck: Floats  # of the held-out rows, which shifts the whole curve
-    weights: Floats
-
-    def change(self, scale: float) -> Floats:
-        return self.remaining * (scale**-self.exponents - 1)
-
-    def quantiles(self, values: Floats) -> list[float]:
-        shares = (0.5, 0.025, 0.975)
-        return list(np.quantile(values, shares, weights=self.weights, method="inverted_cdf"))
-
-    def summary(self, values: Floats) -> Estimate:
-        mean, (_, low, high) = float(self.weights @ values), self.quantiles(values)
-        return Estimate(mean, min(float(low), mean), max(float(high), mean))
 
 
 def learning_curve_of(
@@ -91,7 +57,7 @@ def learning_curve_of(
     covariance = pairing.covariance(losses) + np.diag(_training_luck(losses, folds))
     scales = np.array([trained, *(size for size, _ in smaller)]) / trained
     observed = np.array([of_size.mean() - full.mean() for of_size in losses])
-    futures = _weigh(scales, observed, covariance, error, room)
+    futures = weigh(scales, observed, covariance, error, room)
 
     def ahead(change: Floats) -> Estimate:
         levels = error.estimate + futures.shifts + change
@@ -108,13 +74,13 @@ def learning_curve_of(
     now = len(problem.data)
     changes = {times: futures.change(times * now / trained) for times in (1, *_AHEAD)}
     for times, seen in _by_narrowing(evaluator, model, known, now / trained).items():
-        draws = own_generator(0).normal(seen.estimate, (seen.high - seen.low) / 3.92, _DRAWS)
+        draws = own_generator(0).normal(seen.estimate, (seen.high - seen.low) / 3.92, DRAWS)
         for later in (one for one in changes if one >= times):
             changes[later] = np.minimum(changes[later], draws)
     extrapolated = [CurvePoint(times * now, ahead(changes[times])) for times in _AHEAD]
     needed: list[int | None] = [None] * 3
     if goal is not None:
-        needed = _rows_needed(futures, error.estimate - goal, trained)
+        needed = rows_needed(futures, error.estimate - goal, trained)
     if goal is not None and (met := [p.rows for p in extrapolated if p.error.high <= goal]):
         needed = [min(rows or met[0], met[0]) for rows in needed]
     return LearningCurve(
@@ -185,41 +151,3 @@ def _training_luck(losses: Sequence[Floats], folds: Sequence[Fold]) -> Floats:
     extra = np.maximum(between - apart.var(axis=1) / apart.shape[1] / 2, 0)
     # So few folds tell little about one size, so each borrows from the others.
     return np.asarray((extra + np.median(extra) + extra[0]) / 2)
-
-
-def _weigh(
-    scales: Floats, observed: Floats, covariance: Floats, error: Estimate, room: Room
-) -> _Futures:
-    """`observed` is the error at each scale less that at the first, which is the full size."""
-    random = own_generator(0)
-    # Exponents run from about 1/5, for local methods in many dimensions, to 1 for few parameters.
-    exponents = np.exp(random.normal(np.log(0.5), 0.55, _DRAWS))
-    most = max(error.estimate - room.lowest, 0.0)
-    remaining = most * random.random(_DRAWS) ** 2
-    if room.expected is not None:
-        near = room.expected * np.exp(random.normal(0, 0.4, _DRAWS // 2))
-        remaining[: len(near)] = np.minimum(near, most)
-    # A power law is only roughly right, and less so far from the full size.
-    misfit = 0.1 * np.log2(1 / scales) * observed
-    precision = np.linalg.inv(covariance + np.diag(misfit**2 + 1e-9))
-    residuals = observed - remaining[:, None] * (scales ** -exponents[:, None] - 1)
-    shifts = residuals @ precision.sum(axis=1) / precision.sum()
-    residuals -= shifts[:, None]
-    distances = ((residuals @ precision) * residuals).sum(axis=1)
-    weights = np.exp((distances.min() - distances) / 2)
-    spread = max((error.high - error.low) / 3.92, precision.sum() ** -0.5)
-    luck = random.normal(0, spread, _DRAWS)
-    return _Futures(remaining, exponents, shifts, luck, weights / weights.sum())
-
-
-def _rows_needed(futures: _Futures, shortfall: float, trained: float) -> list[int | None]:
-    """The median, the hopeful end and the other end, to two digits."""
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        left = 1 - np.maximum(shortfall + futures.shifts + futures.luck, 0) / np.maximum(
-            futures.remaining, 1e-300
-        )
-        scales = np.where(left > 0, left ** (-1 / futures.exponents), np.inf)
-    return [
-        int(float(f"{scale * trained:.2g}")) if scale <= _FURTHEST else None
-        for scale in futures.quantiles(scales)
-    ]

@@ -7,11 +7,19 @@ import numpy as np
 from errscope.bounds import decomposition_bound, hoeffding_margin
 from errscope.diagnosis.advice import Adviser
 from errscope.diagnosis.classes import HypothesisClass, class_of
-from errscope.diagnosis.curve import Room, learning_curve_of
+from errscope.diagnosis.curve import learning_curve_of
 from errscope.diagnosis.disagreement import disagreements_of
+from errscope.diagnosis.extrapolation import Room
 from errscope.diagnosis.ladders import fit_of, ladders_of
 from errscope.diagnosis.limit import class_limit, dependence_of, other_limits
+from errscope.diagnosis.minimizer import (
+    minimizer_of,
+    search_class,
+    search_seconds,
+    training_error_of,
+)
 from errscope.diagnosis.outlook import outlook_of
+from errscope.diagnosis.pairing import Pairing, one_point
 from errscope.diagnosis.parts import (
     Evidence,
     Ranged,
@@ -22,18 +30,14 @@ from errscope.diagnosis.parts import (
     verdict_of,
 )
 from errscope.diagnosis.recipes import Dialect
-from errscope.diagnosis.results import ClassError, ClassLimit, Decomposition, Ranges, TrainingGaps
-from errscope.diagnosis.scored import Pairing, Scored, all_scored, losses_of, one_point, score
-from errscope.models.family import Family, Model, Problem, Rung
-from errscope.models.preparation import spread_over
+from errscope.diagnosis.results import ClassLimit, Decomposition, MissRate, Ranges, TrainingGaps
+from errscope.models.family import Family, Model, Rung
 from errscope.models.tree.family import TreeFamily
 from errscope.results import Estimate
-from errscope.selection.comparison import unit_count
+from errscope.selection.dependence import unit_count
 from errscope.selection.evaluation import Evaluator, Trial, Unfinished
 from errscope.selection.remarks import class_errors
-
-_SAMPLED_ROWS = 5000
-_WIDE = 1000
+from errscope.selection.scored import Scored, all_scored, losses_of, score
 
 
 def diagnose(
@@ -56,7 +60,7 @@ def diagnose(
     the search for the best tree and to the learning curve.
     """
     problem = evaluator.problem
-    seconds = effort * _search_seconds(problem)
+    seconds = effort * search_seconds(problem)
     known = class_of(problem, family, rung, seconds)
     scored = score(evaluator, family, rung, "Scoring the model")
     if isinstance(scored, Unfinished):
@@ -68,10 +72,10 @@ def diagnose(
         )
         return replace(unmeasured, outlook=outlook, notes=(note,))
 
-    searched = _search(evaluator, scored, known)
+    searched = search_class(evaluator, scored, known)
     limit = class_limit(evaluator, known, searched, goal, confidence, picked)
-    training_error = _training_error(problem, scored, model)
-    minimizer, notes = _minimizer(scored, training_error, known, searched)
+    training_error = training_error_of(problem, scored, model)
+    minimizer, notes = minimizer_of(scored, training_error, known, searched)
     if not any(done.family == TreeFamily() for done in evaluator.finished):
         evaluator.evaluate([Trial(TreeFamily())], "Trying trees of every depth")
 
@@ -113,74 +117,13 @@ def diagnose(
         curve=curve,
         outlook=None if goal is None else outlook_of(problem, goal, error, floor, limit),
         class_errors=tuple(
-            ClassError(one.label, one.rows, one.error.estimate if one.error else None)
-            for one in class_errors(problem.data, scored.held_out, scored.position)
+            MissRate(one.label, one.rows, one.error.estimate if one.error else None)
+            for one in class_errors(problem.data, scored)
         ),
         ladders=ladders_of(evaluator, scored, noise, fit),
         disagreements=disagreements_of(evaluator, pairing, scored),
         notes=tuple(notes),
     )
-
-
-def _search_seconds(problem: Problem) -> float:
-    """About what one fold's search may cost. It depends on the shape, never on the clock."""
-    rows, columns = problem.data.inputs.values.shape
-    # Among very many columns no affordable search proves anything, so little is spent there.
-    return float(np.clip(3e-6 * rows * columns, 0.04, 4.0 if columns <= _WIDE else 1.0))
-
-
-def _search(
-    evaluator: Evaluator, model: Scored, known: HypothesisClass
-) -> Scored | Unfinished | None:
-    """The class's minimizer on the folds. A search as good as it would be is not repeated."""
-    if known.minimizer is None:
-        return None
-    family, rung = known.minimizer
-    for earlier in (model, *all_scored(evaluator)):
-        if type(earlier.family) is type(family) and earlier.rung == rung:
-            budgets = [getattr(one, "work", np.nan) for one in (earlier.family, family)]
-            if _is_proved(earlier) or budgets[0] >= budgets[1]:
-                return earlier
-    return score(evaluator, family, rung, f"Searching for the best {known.label}")
-
-
-def _is_proved(searched: Scored) -> bool:
-    """Whether it has the least training loss, to within a hundredth of a point or two."""
-    bounds, reached = searched.lower_bounds, searched.training_error
-    return bounds is not None and reached is not None and reached - bounds.mean() < 2.5e-4
-
-
-def _training_error(problem: Problem, scored: Scored, model: Model) -> float:
-    """From the folds where the family reports it, and otherwise from the final model."""
-    if scored.training_error is not None:
-        return scored.training_error
-    sample = problem.data.take(spread_over(np.arange(len(problem.data)), _SAMPLED_ROWS))
-    return problem.loss.mean(sample.labels, model.predict(sample.inputs))
-
-
-def _minimizer(
-    model: Scored,
-    training_error: float,
-    known: HypothesisClass,
-    searched: Scored | Unfinished | None,
-) -> tuple[Scored | None, list[str]]:
-    """The best minimizer of training loss that is known, or a note on why there is none."""
-    if known.is_minimizer or training_error == 0:
-        return model, []
-    if searched is None:
-        reason = "no stronger optimizer of this class is known"
-    elif isinstance(searched, Unfinished):
-        reason = f"in the search for a better member {searched.reason}"
-    else:
-        found = searched.training_error or 0.0
-        if _is_proved(searched):
-            return (model if abs(found - training_error) < 1e-12 else searched), []
-        # The training error of a user's estimator comes from a sample of the rows.
-        doubt = 0.005 if model.family.name == "user" else -1e-12
-        if found < training_error + doubt:
-            return searched, []
-        reason = "a search neither improved on the model's training error nor proved it the least"
-    return None, [f"Optimization was not measured, and bias includes it: {reason}."]
 
 
 def _evidence(

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from errscope.arrays import Bools, Floats, Ints
+from errscope.diagnosis.pairing import Pairing
 from errscope.diagnosis.results import Disagreement, DisputedRow, Region
-from errscope.diagnosis.scored import Pairing, Scored, losses_of, rungs_of
 from errscope.losses import Loss
 from errscope.models.family import Problem
 from errscope.models.preparation import spread_over
@@ -17,6 +17,7 @@ from errscope.models.tree.nodes import Test
 from errscope.models.tree.rules import describe
 from errscope.models.tree.structure import LEAF, find_leaves
 from errscope.selection.evaluation import Evaluator
+from errscope.selection.scored import Scored, losses_of, rungs_of
 from errscope.tables.columns import as_text
 from errscope.tables.dataset import Dataset, Feature
 

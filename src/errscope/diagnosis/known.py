@@ -11,9 +11,9 @@ import numpy as np
 
 from errscope.arrays import Array, Floats, Ints
 from errscope.diagnosis.classes import HypothesisClass, class_of
+from errscope.diagnosis.pairing import one_point
 from errscope.diagnosis.parts import clear_parts, verdict_of
 from errscope.diagnosis.results import ClassLimit, Decomposition, Ranges
-from errscope.diagnosis.scored import one_point
 from errscope.distributions import Distribution
 from errscope.errors import InputError
 from errscope.execution.tasks import Executor

@@ -1,9 +1,10 @@
 """Under- and overfitting, judged against the floor and not against zero."""
 
+from errscope.diagnosis.pairing import one_point
 from errscope.diagnosis.parts import best_member
 from errscope.diagnosis.results import Fit, Ladder, LadderStep, Part
-from errscope.diagnosis.scored import Scored, one_point, rungs_of
 from errscope.selection.evaluation import Evaluator, HeldOut
+from errscope.selection.scored import Scored, rungs_of
 
 
 def fit_of(clear: dict[Part, float]) -> Fit:

@@ -11,9 +11,9 @@ import numpy as np
 from errscope.bounds import error_lower_bound, kl_lower
 from errscope.diagnosis.classes import HypothesisClass, class_of
 from errscope.diagnosis.results import ClassLimit
-from errscope.diagnosis.scored import Scored, all_scored
-from errscope.selection.comparison import unit_count
+from errscope.selection.dependence import unit_count
 from errscope.selection.evaluation import Evaluator, Unfinished
+from errscope.selection.scored import Scored, all_scored
 from errscope.tables.dataset import Dataset
 
 _FEW_COPIES = 0.95  # the least share of the rows that is left when each group counts once

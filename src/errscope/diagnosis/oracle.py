@@ -1,28 +1,17 @@
-"""Oracle experiments: the gain if a stage were perfect, or if some columns were known."""
+"""An oracle experiment: the gain if a stage of a pipeline were perfect."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from errscope.arrays import Floats
-from errscope.diagnosis.blindfold import Blindfolded, column_positions
-from errscope.diagnosis.results import ColumnExperiment, OracleExperiment, OracleGain
-from errscope.diagnosis.scored import Pairing, losses_of, rungs_of
+from errscope.diagnosis.pairing import Pairing
+from errscope.diagnosis.results import OracleExperiment
 from errscope.errors import InputError, suggest
-from errscope.execution.tasks import Executor
-from errscope.execution.threads import limit_threads
-from errscope.models.majority import MajorityFamily
-from errscope.selection.candidates import as_family
-from errscope.selection.evaluation import Evaluator, Trial, Unfinished
-from errscope.selection.problems import problem_for
-from errscope.selection.splits import make_folds
 from errscope.tables.encoder import prepare
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 
 def oracle_experiment(
@@ -65,87 +54,13 @@ def oracle_experiment(
 
     order = [name for name in named if name in truths]
     growing = [losses(order[:count]) for count in range(len(order) + 1)]
-    singly = [_gain(pairing, name, growing[0], losses([name])) for name in order]
-    steps = [
-        _gain(pairing, name, *pair) for name, pair in zip(order, pairwise(growing), strict=True)
-    ]
+    singly = [pairing.gain(name, growing[0], losses([name])) for name in order]
+    steps = [pairing.gain(name, *pair) for name, pair in zip(order, pairwise(growing), strict=True)]
     largest = max(steps, key=lambda step: step.gain.estimate)
     bottleneck = largest.name if largest.gain.low > 0 else None
     return OracleExperiment(
         float(growing[0].mean()), len(data), tuple(singly), tuple(steps), bottleneck
     )
-
-
-def column_experiment(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    columns: Mapping[str, Any],
-    *,
-    cv: Any = None,
-    groups: Any = None,
-    times: Any = None,
-    loss: str = "zero-one",
-    costs: Any = None,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    client: "Client | None" = None,
-) -> ColumnExperiment:
-    """Refit with and without groups of columns, on the same folds, to see what each is worth.
-
-    `columns` maps each group's name to its columns, by name or by position from zero. Columns in no
-    group are always used. `estimator` and the other arguments are as in `decompose`.
-    """
-    _, data = prepare(X, y, groups, times)
-    if not isinstance(columns, Mapping) or not columns:
-        raise InputError("No groups of columns were given; give a dict of name: list of columns.")
-    members = {str(name): column_positions(data.inputs, of) for name, of in columns.items()}
-    family, names = as_family(estimator), list(members)
-    if family.name == "ensemble":
-        raise InputError("The ensemble is too slow to refit for every group; name 'boosting'.")
-    grouped = frozenset[int]().union(*members.values())
-
-    def hidden(shown: Sequence[str]) -> frozenset[int]:
-        return grouped.difference(*(members[name] for name in shown))
-
-    alone = [hidden([name]) for name in names]
-    growing = [hidden(names[:count]) for count in range(len(names) + 1)]
-    without = [hidden([other for other in names if other != name]) for name in names]
-    distinct = list(dict.fromkeys([*growing, *alone, *without]))
-    problem = problem_for(data, loss, costs, seed, cv)
-    if reason := family.obstacle(problem):
-        raise InputError(f"The model cannot be used ({reason}); name another.")
-    evaluator = Evaluator(problem, make_folds(problem.data, cv, seed), Executor(client=client))
-    trials = [
-        Trial(Blindfolded(family, tuple(sorted(unseen))))
-        if len(unseen) < len(data.inputs.features)
-        else Trial(MajorityFamily())
-        for unseen in distinct
-    ]
-    with limit_threads(n_jobs):
-        outcomes = evaluator.evaluate(trials, "Refitting without columns")
-    losses: dict[frozenset[int], Floats] = {}
-    for unseen, outcome in zip(distinct, outcomes, strict=True):
-        if isinstance(outcome, Unfinished):
-            raise InputError(f"With some columns held constant {outcome.reason}; try 'boosting'.")
-        losses[unseen] = losses_of(evaluator, min(rungs_of(outcome), key=lambda s: s.error))
-
-    rows = np.concatenate([fold.held_out for fold in evaluator.folds])
-    pairing, bare, whole = Pairing(problem.data, rows), losses[growing[0]], losses[growing[-1]]
-    singly, steps, last = [], [], []
-    for at, name in enumerate(names):
-        singly.append(_gain(pairing, name, bare, losses[alone[at]]))
-        steps.append(_gain(pairing, name, losses[growing[at]], losses[growing[at + 1]]))
-        lacking = losses[without[at]]
-        last.append(OracleGain(name, float(lacking.mean()), pairing.mean(lacking - whole)))
-    errors = float(bare.mean()), float(whole.mean())
-    return ColumnExperiment(
-        *errors, len(rows), tuple(singly), tuple(steps), tuple(last), problem.loss.kind
-    )
-
-
-def _gain(pairing: Pairing, name: str, before: Floats, after: Floats) -> OracleGain:
-    return OracleGain(name, float(after.mean()), pairing.mean(before - after))
 
 
 def _named(stages: Any) -> dict[str, Any]:

@@ -5,10 +5,10 @@ Code is one expression for a fitted model, in terms of `es`, `X`, `y` and the us
 
 from typing import Any, Literal
 
-from errscope.diagnosis.scored import Scored
 from errscope.losses import Loss
 from errscope.models.family import Family, Rung
 from errscope.models.registry import FAMILY_NAMES
+from errscope.selection.scored import Scored
 
 Dialect = Literal["options", "code"]
 

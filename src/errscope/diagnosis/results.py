@@ -127,7 +127,7 @@ class Advice:
 
 
 @dataclass(frozen=True)
-class ClassError:
+class MissRate:
     """The share of one class's rows that the model gets wrong. None if none was held out."""
 
     label: str
@@ -216,7 +216,7 @@ class Decomposition(Result):
     advice: tuple[Advice, ...] = ()
     curve: LearningCurve | None = None
     outlook: Outlook | None = None
-    class_errors: tuple[ClassError, ...] = ()
+    class_errors: tuple[MissRate, ...] = ()
     ladders: tuple[Ladder, ...] = ()
     disagreements: tuple[Disagreement, ...] = ()
     notes: tuple[str, ...] = ()

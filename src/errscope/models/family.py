@@ -187,7 +187,3 @@ class Family(ABC):
     def log_size(self, problem: Problem, rung: Rung) -> float | None:
         """ln |H|, if the class is finite, fixed before the rows, and searched in full by `fit`."""
         return None
-
-    def minimizer(self, problem: Problem, rung: Rung) -> tuple["Family", Rung] | None:
-        """A stronger minimizer of training error over this rung's class, if there is one."""
-        return None

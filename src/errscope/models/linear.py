@@ -123,11 +123,6 @@ class LinearFamily(Family):
             )
         ]
 
-    def minimizer(self, problem: Problem, rung: Rung) -> tuple[Family, Rung] | None:
-        from errscope.models.optimal_linear.family import linear_minimizer
-
-        return linear_minimizer(problem)
-
     def _path(
         self, problem: Problem, matrix: Floats, labels: Ints, rungs: Sequence[Rung]
     ) -> Iterator[Floats]:

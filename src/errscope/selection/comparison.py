@@ -11,12 +11,10 @@ import numpy as np
 
 from errscope.arrays import Bools, Floats, Ints, own_generator
 from errscope.results import Estimate
-from errscope.selection.splits import units_of
+from errscope.selection.dependence import blocks_of, unit_count
 from errscope.tables.dataset import Dataset
 
 _RESAMPLES = 1000
-_MOST_BLOCKS = 250  # sums of independent rows resample as the rows do, at a fixed cost
-_MOST_PERIODS = 30
 _Z = 1.96
 
 
@@ -74,30 +72,10 @@ def share_range(share: float, count: int) -> Estimate:
     return Estimate(float(share), float(low), float(high))
 
 
-def unit_count(data: Dataset, rows: Ints) -> int:
-    """How many different groups, or rows where there are no groups, are among `rows`."""
-    return int(np.count_nonzero(np.bincount(units_of(data)[rows])))
-
-
 def _first_least(totals: Floats) -> Ints:
     """Along the last axis. Sums of costs that differ only by rounding are equal."""
     first: Ints = (totals <= totals.min(axis=-1, keepdims=True) * (1 + 1e-10)).argmax(axis=-1)
     return first
-
-
-def blocks_of(data: Dataset, rows: Ints, rng: np.random.Generator) -> Ints:
-    """What is resampled: whole groups, and with times, stretches of time."""
-    units = units_of(data)[rows]
-    if data.times is None:
-        places, most = rng.permutation(units.max() + 1)[units], _MOST_BLOCKS
-    else:
-        first_times = np.full(units.max() + 1, data.times.max())
-        np.minimum.at(first_times, units, data.times[rows])
-        places, most = first_times[units], _MOST_PERIODS
-    ranks = np.cumsum(np.bincount(places) > 0) - 1
-    count = ranks[-1] + 1
-    blocks: Ints = ranks[places] * min(most, count) // count
-    return blocks
 
 
 def _tied(excess: Floats, sizes: Floats) -> Bools:

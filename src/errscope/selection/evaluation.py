@@ -10,7 +10,7 @@ from errscope.arrays import Array, Arrays, Floats, Ints
 from errscope.execution.tasks import Executor, Task
 from errscope.losses import Loss
 from errscope.models.family import Family, Fold, Problem, Rung, Scores, failure_reason
-from errscope.selection.splits import units_of
+from errscope.selection.dependence import units_of
 
 OUT_OF_TIME = "the time budget ran out"
 
@@ -86,11 +86,6 @@ class Evaluator:
         if loss.kind == "balanced":
             return Loss.balanced(data.labels[rows], len(data.classes))
         return loss
-
-    def losses(self, held_out: HeldOut, rung: int) -> Floats:
-        """The loss of one rung, by position, on each of `held_out.rows`."""
-        labels = self.problem.data.labels[held_out.rows]
-        return self.loss_on(held_out.rows).per_row(labels, held_out.predictions[rung])
 
     def _execute(self, tasks: list[list[Task]], activity: str) -> list[list[Arrays | None]]:
         """Longest first leaves no core idle at the end; shortest first beats a deadline."""

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from errscope.models.family import Fold
-from errscope.selection.comparison import share_range, unit_count
-from errscope.selection.evaluation import OUT_OF_TIME, HeldOut
+from errscope.selection.comparison import share_range
+from errscope.selection.dependence import unit_count
+from errscope.selection.evaluation import OUT_OF_TIME
 from errscope.selection.results import ClassError, Method, Selection
+from errscope.selection.scored import Scored
 from errscope.selection.splits import is_count, unseen_rows
 from errscope.tables.columns import as_text
 from errscope.tables.dataset import Dataset
@@ -16,16 +18,18 @@ from errscope.tables.dataset import Dataset
 _MOST_NAMED = 5
 
 
-def class_errors(data: Dataset, held_out: HeldOut, rung: int) -> tuple[ClassError, ...]:
+def class_errors(data: Dataset, model: Scored) -> tuple[ClassError, ...]:
     """A class needs a row, or a group, on each side of a split for its error to be estimated."""
-    labels = data.labels[held_out.rows]
-    missed = held_out.predictions[rung] != labels
+    labels = data.labels[model.held_out.rows]
+    missed = model.predictions != labels
     found = []
     for code, label in enumerate(data.classes.tolist()):
         rows, scored = np.flatnonzero(data.labels == code), labels == code
         error = None
         if scored.any() and unit_count(data, rows) > 1:
-            error = share_range(missed[scored].mean(), unit_count(data, held_out.rows[scored]))
+            error = share_range(
+                missed[scored].mean(), unit_count(data, model.held_out.rows[scored])
+            )
         found.append(ClassError(as_text(label), len(rows), error))
     return tuple(found)
 

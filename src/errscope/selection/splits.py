@@ -9,6 +9,7 @@ import numpy as np
 from errscope.arrays import Ints, own_generator
 from errscope.errors import InputError
 from errscope.models.family import Fold
+from errscope.selection.dependence import units_of
 from errscope.tables.dataset import Dataset
 
 _LARGE_TABLE_ROWS = 100_000
@@ -47,11 +48,6 @@ def validation_fold(data: Dataset, seed: int = 0, share: float = 0.25) -> Fold:
 def is_count(cv: Any) -> bool:
     """Whether `cv` leaves it to us which rows go where."""
     return cv is None or isinstance(cv, Integral)
-
-
-def units_of(data: Dataset) -> Ints:
-    """For each row, the number of what it must stay with: its group, or only itself."""
-    return np.arange(len(data)) if data.groups is None else data.groups
 
 
 def unseen_rows(data: Dataset, folds: Sequence[Fold] | None) -> int:

@@ -12,9 +12,8 @@ from errscope.models.ensemble.family import EnsembleFamily, Voice
 from errscope.models.ensemble.pool import Pool
 from errscope.models.linear import LinearFamily
 from errscope.models.neighbors import NeighborsFamily
-from errscope.selection.comparison import blocks_of
+from errscope.selection.dependence import blocks_of, redundancy
 from errscope.selection.evaluation import OUT_OF_TIME, Evaluator, HeldOut, Trial, Unfinished
-from errscope.selection.splits import units_of
 from errscope.tables.dataset import Dataset
 
 _POOL_FOLDS = 5
@@ -78,18 +77,6 @@ def fit_pool(data: Dataset, rows: Ints, opinions: Floats) -> Pool:
     labels = data.labels[rows]
     in_truth = opinions[:, np.arange(len(rows)), labels].mean(axis=0)
     return Pool.fit(opinions, labels, redundancy(data, rows, in_truth))
-
-
-def redundancy(data: Dataset, rows: Ints, values: Floats) -> float:
-    """How many rows weigh as one in the mean of `values`, given their groups and periods."""
-    clusterings = [units_of(data)[rows]]
-    if data.times is not None:
-        clusterings.append(blocks_of(data, rows, own_generator(0)))
-    centred, effects = values - values.mean(dtype=float), [1.0]
-    for clusters in clusterings if centred.any() else ():
-        count, sums = np.count_nonzero(np.bincount(clusters)), np.bincount(clusters, centred)
-        effects.append(float((sums**2).sum() / (centred**2).sum() * count / max(count - 1, 1)))
-    return max(effects)
 
 
 def opinions_of(members: Sequence[HeldOut]) -> Floats:

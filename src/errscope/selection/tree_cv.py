@@ -16,7 +16,8 @@ from errscope.models.tree.growth import grow
 from errscope.models.tree.leave_one_out import leave_one_out
 from errscope.models.tree.structure import check_depth
 from errscope.models.tree.sweep import held_out_errors
-from errscope.selection.splits import make_folds, units_of, unseen_rows
+from errscope.selection.dependence import units_of
+from errscope.selection.splits import make_folds, unseen_rows
 from errscope.tables.dataset import Dataset
 
 

@@ -6,7 +6,6 @@ from typing import Any, Literal
 from errscope.arrays import Floats, Ints
 from errscope.diagnosis.floor.results import Floor
 from errscope.diagnosis.results import Decomposition, Disagreement
-from errscope.diagnosis.scored import Scored, losses_of, score
 from errscope.execution.tasks import Executor
 from errscope.holdout.drift import find_drift
 from errscope.holdout.terms import Drift
@@ -14,6 +13,7 @@ from errscope.models.tree.model import TreeModel
 from errscope.models.tree.nodes import Node
 from errscope.models.tree.rules import describe
 from errscope.selection.choice import Choice
+from errscope.selection.scored import Scored, losses_of, score
 
 _DRAWN_DEPTH = 4
 

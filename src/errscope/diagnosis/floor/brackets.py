@@ -7,7 +7,7 @@ from errscope.diagnosis.floor.results import Bracket
 from errscope.execution.threads import check_stopped
 from errscope.models.family import Problem
 from errscope.models.preparation import Preparation
-from errscope.selection.splits import units_of
+from errscope.selection.dependence import units_of
 
 _ROWS = 10_000  # the spanning tree takes time in their square
 

@@ -14,8 +14,9 @@ from errscope.diagnosis.floor.results import Floor, Member
 from errscope.errors import InputError
 from errscope.models.family import Fold
 from errscope.results import Estimate
+from errscope.selection.dependence import units_of
 from errscope.selection.evaluation import OUT_OF_TIME, Evaluator, HeldOut, Trial, Unfinished
-from errscope.selection.splits import make_folds, units_of
+from errscope.selection.splits import make_folds
 from errscope.selection.stacking import Stack, fit_pool, opinions_of, score_ensemble, voices_of
 
 _Z = 1.96

@@ -6,9 +6,8 @@ import numpy as np
 
 from errscope.arrays import Floats, Ints
 from errscope.diagnosis.floor.results import Suspect
+from errscope.selection.dependence import redundancy, units_of
 from errscope.selection.evaluation import Evaluator
-from errscope.selection.splits import units_of
-from errscope.selection.stacking import redundancy
 from errscope.tables.dataset import Dataset
 
 

@@ -1,18 +1,14 @@
-"""One model's held-out predictions, and paired comparisons between two of them."""
+"""One rung's held-out predictions, out of those of a whole ladder."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from errscope.arrays import Floats, Ints, own_generator
-from errscope.losses import Loss
+from errscope.arrays import Floats, Ints
 from errscope.models.family import Family, Rung
-from errscope.results import Estimate
-from errscope.selection.comparison import blocks_of
+from errscope.selection.comparison import Comparison, compare
 from errscope.selection.evaluation import Evaluator, HeldOut, Trial, Unfinished
-from errscope.tables.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -69,38 +65,14 @@ def score(evaluator: Evaluator, family: Family, rung: Rung, activity: str) -> Sc
 
 
 def losses_of(evaluator: Evaluator, scored: Scored) -> Floats:
-    return evaluator.losses(scored.held_out, scored.position)
+    """On each of its held-out rows."""
+    rows = scored.held_out.rows
+    return evaluator.loss_on(rows).per_row(evaluator.problem.data.labels[rows], scored.predictions)
 
 
-def one_point(loss: Loss) -> float:
-    """The least difference worth a name: one mistake in a hundred, of the cheapest kind."""
-    return 0.01 * float(loss.costs[loss.costs > 0].min()) if loss.kind == "costs" else 0.01
-
-
-class Pairing:
-    """Means over some rows, with 95% ranges that respect their groups and their order in time."""
-
-    def __init__(self, data: Dataset, rows: Ints) -> None:
-        self._blocks = blocks_of(data, rows, own_generator(0))
-        self._shares = np.bincount(self._blocks) / len(rows)
-
-    def covariance(self, series: Sequence[Floats]) -> Floats:
-        """Of the means of several values of each row."""
-        sums = np.stack([np.bincount(self._blocks, values) for values in series])
-        residuals = (sums - np.outer(sums.sum(axis=1), self._shares)) / len(self._blocks)
-        count = len(self._shares)
-        return np.asarray(residuals @ residuals.T * count / max(count - 1, 1))
-
-    def mean(self, values: Floats) -> Estimate:
-        mean, count = float(values.mean()), len(self._shares)
-        if count < 2:
-            margin = 2 * float(np.abs(values).max())
-        else:
-            margin = float(
-                special.stdtrit(count - 1, 0.975) * self.covariance([values])[0, 0] ** 0.5
-            )
-        return Estimate(mean, mean - margin, mean + margin)
-
-    def margin(self, values: Floats) -> float:
-        mean = self.mean(values)
-        return mean.high - mean.estimate
+def best_of(evaluator: Evaluator, pool: Sequence[Scored]) -> Comparison:
+    """Of rungs that were scored on the same rows. The first of equal ones wins."""
+    problem, rows = evaluator.problem, pool[0].held_out.rows
+    worst = 1.0 if problem.loss.kind == "balanced" else float(problem.loss.costs.max())
+    losses = (losses_of(evaluator, scored) for scored in pool)
+    return compare(losses, problem.data, rows, worst, problem.seed)
