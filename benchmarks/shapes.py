@@ -1,9 +1,13 @@
 """Simulated tables of the shapes that people bring. Nothing was tuned on them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+
+from benchmarks.harness import Bench, show, show_header
+from benchmarks.processes import Finished
 
 
 @dataclass(frozen=True)
@@ -47,3 +51,20 @@ SHAPES = {
     "half missing": Shape(10_000, 20, missing=0.5),
     "1% positives": Shape(10_000, 20, positives=0.01),
 }
+
+
+def show_by_shape(
+    bench: Bench, titles: Iterable[str], measure: Callable[[str], list[Finished]]
+) -> None:
+    """A row for each shape, and one for what ten times the rows cost."""
+    show_header("shape", *titles)
+    rows = {}
+    for shape in filter(bench.wants, SHAPES):
+        rows[shape] = measure(shape)
+        show(shape, *rows[shape])
+    if (few := rows.get("100000x50")) and (many := rows.get("1000000x50")):
+        growth = (
+            f"{large.seconds / small.seconds:.1f}×, {large.peak_bytes / small.peak_bytes:.1f}×"
+            for small, large in zip(few, many, strict=True)
+        )
+        show("ten times the rows", *growth)

@@ -1,28 +1,33 @@
-"""Each command on fresh shapes: wall time from start to exit, and peak memory."""
+"""Each command on fresh shapes, beside its nearest peer: time from start to exit, and memory."""
 
 import json
+from functools import partial
 
-from benchmarks.harness import Bench, show, show_header
-from benchmarks.processes import new_desk
-from benchmarks.shapes import SHAPES
+from benchmarks.harness import Bench
+from benchmarks.processes import Finished, new_desk
+from benchmarks.shapes import SHAPES, show_by_shape
 
-_FIT = "fit table.csv --target y --goal 30%"
+_FIT = "-m errscope fit table.csv --target y --goal 30%"
 _COMMANDS = {
-    "inspect": "inspect table.csv --target y",
+    "inspect": "-m errscope inspect table.csv --target y",
+    "peer: pandas, read and describe": "-c __import__('pandas').read_csv('table.csv').describe()",
     "fit --quick --family tree": f"{_FIT} --quick --family tree",
     "fit": f"{_FIT} --json",
-    "prove": "prove run",
-    "predict": "predict run table.csv --out predictions.csv",
+    "floor": "-m errscope floor table.csv --target y",
+    "predict": "-m errscope predict run table.csv --out predictions.csv",
+    "prove": "-m errscope prove run",
+    "ledger": "-m errscope ledger",
 }
 
 
 def run(bench: Bench) -> None:
-    show_header("shape", *_COMMANDS)
-    for name, shape in SHAPES.items():
-        if bench.wants(name):
-            with new_desk() as desk:
-                shape.table().write_csv(desk.folder / "table.csv")
-                runs = {title: desk.errscope(*line.split()) for title, line in _COMMANDS.items()}
-            fitted = json.loads(runs["fit"].output)
-            bench.check(fitted["verdict"] is not None, f"{name}: the fit gave no verdict")
-            show(name, *runs.values())
+    show_by_shape(bench, _COMMANDS, partial(_measure, bench))
+
+
+def _measure(bench: Bench, shape: str) -> list[Finished]:
+    with new_desk() as desk:
+        SHAPES[shape].table().write_csv(desk.folder / "table.csv")
+        runs = {title: desk.python(*line.split()) for title, line in _COMMANDS.items()}
+    verdict = json.loads(runs["fit"].output)["verdict"]
+    bench.check(verdict is not None, f"{shape}: the fit gave no verdict")
+    return list(runs.values())
