@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -14,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from errscope.arrays import Arrays
 from errscope.errors import ErrscopeError, InputError
 from errscope.execution.tasks import Deliver, Task
-from errscope.execution.threads import limit_threads
+from errscope.execution.threads import limit_threads, map_threads
 
 try:
     from distributed import Client, KilledWorker
@@ -29,9 +30,17 @@ _SENDS = 3
 
 @contextmanager
 def connect(address: str) -> Iterator[Client]:
+    deadline = time.monotonic() + CONNECT_SECONDS
+
+    def give_up_in_time() -> None:
+        # Dask's own timeout ends once the port accepts, and it then waits for a greeting forever.
+        if time.monotonic() > deadline:
+            raise TimeoutError
+
+    opening = partial(Client, timeout=CONNECT_SECONDS, set_as_default=False)
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as failure:
+        (client,) = map_threads(opening, [address], give_up_in_time)
+    except (OSError, ValueError, MemoryError) as failure:  # Dask reads any reply as a length
         raise InputError(
             f"No Dask scheduler answered at {address!r}; start one with `dask scheduler` and give "
             "its address, such as tcp://HOST:8786."
