@@ -175,6 +175,16 @@ def test_prepared_columns_are_standardized_and_marked():
     ]
 
 
+@pytest.mark.parametrize(("telling", "count"), [(3, 250), (200, 1000)])
+def test_screening_keeps_fewer_columns_where_nearly_all_are_idle(telling, count):
+    rng = np.random.default_rng(0)
+    y, X = rng.integers(0, 2, 200), rng.normal(size=(200, 4000))
+    X[:, -telling:] += 2 * y[:, None]
+    kept = screen(problem_of(X, y).data, np.arange(200), 1000)
+    assert len(kept) == count
+    assert kept[-telling:].tolist() == list(range(4000 - telling, 4000))
+
+
 def test_screening_finds_numbers_categories_and_gaps():
     rng = np.random.default_rng(0)
     y, X = rng.integers(0, 2, 200), rng.normal(size=(200, 60)).astype(object)

@@ -10,12 +10,14 @@ from errscope import distributions as known
 from errscope.execution.tasks import Executor
 from errscope.losses import Loss
 from errscope.models.classifier import Classifier
+from errscope.models.ensemble.family import EnsembleFamily
 from errscope.models.ensemble.model import EnsembleModel
+from errscope.models.ensemble.pool import Pool
 from errscope.models.family import Problem
 from errscope.models.linear import LinearFamily
 from errscope.selection.evaluation import OUT_OF_TIME, Evaluator, Trial
 from errscope.selection.splits import make_folds
-from errscope.selection.stacking import score_ensemble
+from errscope.selection.stacking import opinions_of, score_ensemble, voices_of
 from errscope.tables.encoder import prepare
 
 FROZEN = Path(__file__).parents[1] / "fixtures" / "ensemble"
@@ -38,6 +40,24 @@ def test_what_was_scored_is_reused_and_the_stack_is_scored_once():
 
     (again,) = evaluator.evaluate([Trial(full.family, folds=evaluator.folds[:2])], "")
     assert np.mean(again.predictions == full.predictions[:, : len(again.rows)]) > 0.95
+
+
+@pytest.mark.parametrize("heard", [slice(None), slice(0, None, 2), slice(1, None, 2)])
+def test_any_voices_are_scored_and_fitted_as_they_were_on_their_whole_ladders(heard):
+    evaluator = _evaluator()
+    problem, fold, members = (
+        evaluator.problem,
+        evaluator.folds[0],
+        score_ensemble(evaluator).members,
+    )
+    voices = tuple(voices_of(problem, members)[heard])
+    pool = Pool(tuple(np.linspace(0.05, 0.2, len(voices))), (0.0, 0.0), 0.01)
+    expected = pool.combine(opinions_of(members)[heard, : len(fold.held_out)])
+    family = EnsembleFamily(voices, pool)
+    (rung,) = family.rungs(problem)
+    assert family.score(problem, fold, [rung]).probabilities[0] == pytest.approx(expected, abs=1e-4)
+    fitted = family.fit(problem, rung, fold.train).predict_proba(problem.data.inputs)
+    assert fitted[fold.held_out] == pytest.approx(expected, abs=1e-4)
 
 
 def test_no_stack_is_made_when_time_has_run_out():

@@ -143,9 +143,13 @@ class BoostingFamily(Family):
         return Scores(np.stack(predictions), np.array(training_errors), np.stack(probabilities))
 
     def fit(self, problem: Problem, rung: Rung, rows: Ints) -> BoostingModel:
+        return self.fit_each(problem, [rung], rows)[0]
+
+    def fit_each(self, problem: Problem, rungs: Sequence[Rung], rows: Ints) -> list[BoostingModel]:
         booster, intake = _start(problem, self.settings(problem), rows)
-        _boost(booster, rung.params["rounds"])
-        return BoostingModel(problem.loss, intake, BoostedTrees.from_dump(booster.dump_model()))
+        _boost(booster, rungs[-1].params["rounds"])
+        dumps = (booster.dump_model(rung.params["rounds"]) for rung in rungs)
+        return [BoostingModel(problem.loss, intake, BoostedTrees.from_dump(dump)) for dump in dumps]
 
     def seconds(self, problem: Problem, training_rows: int) -> float:
         chosen = self.settings(problem)

@@ -164,6 +164,10 @@ class Family(ABC):
     def seconds(self, problem: Problem, training_rows: int) -> float:
         """Roughly what one `score` of the whole ladder costs on one core, from the shape alone."""
 
+    def fit_each(self, problem: Problem, rungs: Sequence[Rung], rows: Ints) -> Sequence[Model]:
+        """A family whose rungs share work can do better than this."""
+        return [self.fit(problem, rung, rows) for rung in rungs]
+
     def obstacle(self, problem: Problem) -> str | None:
         """Why the family cannot work on this problem at all, as a clause."""
         return None
@@ -173,7 +177,10 @@ class Family(ABC):
         return ()
 
     def probability_rungs(self, problem: Problem, rungs: Sequence[Rung]) -> Sequence[Rung]:
-        """The few of `rungs` whose probabilities `score` returns, for stacking."""
+        """The few of `rungs` whose probabilities `score` returns, for stacking.
+
+        Given only some of those few, it keeps them all.
+        """
         return ()
 
     def leave_one_out(self, problem: Problem, rungs: Sequence[Rung]) -> Scores | None:

@@ -10,6 +10,7 @@ from errscope.arrays import Floats, Ints, own_generator
 from errscope.models.boosting import BoostingFamily
 from errscope.models.ensemble.family import EnsembleFamily, Voice
 from errscope.models.ensemble.pool import Pool
+from errscope.models.family import Problem
 from errscope.models.linear import LinearFamily
 from errscope.models.neighbors import NeighborsFamily
 from errscope.selection.dependence import blocks_of, redundancy
@@ -50,7 +51,7 @@ def score_ensemble(evaluator: Evaluator, extra_members: bool = True) -> Stack | 
         pool = fit_pool(problem.data, rows, opinions)
         shares = _cross_fitted(problem.data, rows, opinions)
     heard = np.flatnonzero(pool.weights) if any(pool.weights) else [0]
-    voices = voices_of(members)
+    voices = voices_of(problem, members)
     family = EnsembleFamily(
         tuple(voices[at] for at in heard),
         replace(pool, weights=tuple(pool.weights[at] for at in heard)),
@@ -84,8 +85,12 @@ def opinions_of(members: Sequence[HeldOut]) -> Floats:
     return np.concatenate([np.asarray(member.probabilities, np.float32) for member in members])
 
 
-def voices_of(members: Sequence[HeldOut]) -> list[Voice]:
-    return [Voice(m.family, at) for m in members for at in range(len(np.asarray(m.probabilities)))]
+def voices_of(problem: Problem, members: Sequence[HeldOut]) -> list[Voice]:
+    return [
+        Voice(member.family, rung)
+        for member in members
+        for rung in member.family.probability_rungs(problem, member.rungs)
+    ]
 
 
 def _trials(evaluator: Evaluator) -> list[Trial]:

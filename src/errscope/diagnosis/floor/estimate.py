@@ -105,7 +105,7 @@ def _floor(evaluator: Evaluator, figure: Estimate, reach: Reach) -> Floor:
 def _with_half(evaluator: Evaluator, stack: Stack) -> Reach | None:
     """The same families, trained on half as many rows and pooled afresh."""
     folds = _halved_folds(evaluator)
-    trials = [Trial(family, folds=folds) for family in stack.family.families]
+    trials = [Trial(family, folds=folds) for family, _ in stack.family.ladders]
     outcomes = evaluator.evaluate(trials, "Stacking on half the rows")
     members = [
         outcome for outcome in outcomes if isinstance(outcome, HeldOut) and not outcome.failures
@@ -136,14 +136,15 @@ def _members(evaluator: Evaluator, stack: Stack) -> tuple[Member, ...]:
     problem, pool = evaluator.problem, stack.family.pool
     assert pool is not None
     loss, labels = evaluator.loss_on(stack.rows), problem.data.labels[stack.rows]
+    voices = voices_of(problem, stack.members)
     heard, total = stack.family.voices, sum(pool.weights) or 1.0
     members = [
         Member(
-            voice.rung(problem).label,
+            voice.rung.label,
             loss.mean(labels, problem.loss.decide(opinion)),
             pool.weights[heard.index(voice)] / total if voice in heard else 0.0,
         )
-        for voice, opinion in zip(voices_of(stack.members), opinions_of(stack.members), strict=True)
+        for voice, opinion in zip(voices, opinions_of(stack.members), strict=True)
     ]
     return tuple(sorted(members, key=lambda member: (-member.weight, member.error)))
 

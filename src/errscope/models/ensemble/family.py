@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -14,20 +15,18 @@ from errscope.models.family import Family, Fold, Problem, Rung, Scores
 
 
 class Voice(NamedTuple):
-    """One member: a family, and a position among the rungs whose probabilities it gives."""
+    """One member: a rung whose probabilities its family gives."""
 
     family: Family
-    position: int
-
-    def rung(self, problem: Problem) -> Rung:
-        return self.family.probability_rungs(problem, self.family.rungs(problem))[self.position]
+    rung: Rung
 
 
 @dataclass(frozen=True)
 class EnsembleFamily(Family):
     """Members and their weights come from held-out rows, by `selection.stacking.score_ensemble`.
 
-    Until then the family has neither, and only asks for the stack by name.
+    Until then the family has neither, and only asks for the stack by name. The voices of one family
+    stand together, in ladder order.
     """
 
     name: ClassVar[str] = "ensemble"
@@ -36,12 +35,12 @@ class EnsembleFamily(Family):
     pool: Pool | None = None
 
     @property
-    def families(self) -> list[Family]:
-        listed = [voice.family for voice in self.voices]
-        return [family for at, family in enumerate(listed) if family not in listed[:at]]
+    def ladders(self) -> list[tuple[Family, list[Rung]]]:
+        by_family = groupby(self.voices, lambda voice: voice.family)
+        return [(family, [voice.rung for voice in voices]) for family, voices in by_family]
 
     def rungs(self, problem: Problem) -> Sequence[Rung]:
-        members = [voice.rung(problem).label for voice in self.voices]
+        members = [voice.rung.label for voice in self.voices]
         is_full = any(voice.family.name == "panel" for voice in self.voices)
         return [Rung("full ensemble" if is_full else "ensemble", {"members": members})]
 
@@ -50,17 +49,15 @@ class EnsembleFamily(Family):
 
     def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
         assert self.pool is not None
-        families = self.families
-        scores = [family.score(problem, fold, family.rungs(problem)) for family in families]
-        given = [np.asarray(of_family.probabilities) for of_family in scores]
-        opinions = np.stack([given[families.index(family)][at] for family, at in self.voices])
+        scores = [family.score(problem, fold, heard) for family, heard in self.ladders]
+        opinions = np.concatenate([np.asarray(of_family.probabilities) for of_family in scores])
         shares = self.pool.combine(opinions)[None]
         return Scores(problem.loss.decide(shares), np.array([np.nan]), shares.astype(np.float32))
 
     def fit(self, problem: Problem, rung: Rung, rows: Ints) -> EnsembleModel:
         assert self.pool is not None
-        members = map_threads(lambda v: v.family.fit(problem, v.rung(problem), rows), self.voices)
-        return EnsembleModel(problem.loss, members, self.pool)
+        fitted = map_threads(lambda one: one[0].fit_each(problem, one[1], rows), self.ladders)
+        return EnsembleModel(problem.loss, [*chain.from_iterable(fitted)], self.pool)
 
     def seconds(self, problem: Problem, training_rows: int) -> float:
-        return sum(family.seconds(problem, training_rows) for family in self.families)
+        return sum(family.seconds(problem, training_rows) for family, _ in self.ladders)

@@ -70,14 +70,17 @@ class PanelFamily(Family):
         return rungs
 
     def score(self, problem: Problem, fold: Fold, rungs: Sequence[Rung]) -> Scores:
-        screened, values = Screened(problem, fold.train), problem.data.inputs.values
-        models = (PanelModel(problem.loss, *screened.fit(rung.label)) for rung in rungs)
+        models, values = self.fit_each(problem, rungs, fold.train), problem.data.inputs.values
         shares = np.stack([model.probabilities(values, fold.held_out) for model in models])
         unmeasured = np.full(len(rungs), np.nan)
         return Scores(problem.loss.decide(shares), unmeasured, shares.astype(np.float32))
 
     def fit(self, problem: Problem, rung: Rung, rows: Ints) -> PanelModel:
-        return PanelModel(problem.loss, *Screened(problem, rows).fit(rung.label))
+        return self.fit_each(problem, [rung], rows)[0]
+
+    def fit_each(self, problem: Problem, rungs: Sequence[Rung], rows: Ints) -> list[PanelModel]:
+        screened = Screened(problem, rows)
+        return [PanelModel(problem.loss, *screened.fit(rung.label)) for rung in rungs]
 
     def seconds(self, problem: Problem, training_rows: int) -> float:
         width, classes = min(len(problem.data.inputs.features), FEATURES), len(problem.data.classes)

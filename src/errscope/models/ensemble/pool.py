@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from errscope.arrays import Bools, Floats, Ints, own_generator
+from errscope.models.logistic import probabilities_of
 
 _CELLS = 100_000  # rows × classes that the weights are fitted to
 _DOUBT = 0.004  # shared among the classes, so that no member can veto one
@@ -85,6 +86,4 @@ def _logs(opinions: Floats) -> Floats:
 
 
 def _shares(logs: Floats, weights: Floats, offsets: Floats) -> Floats:
-    scores = np.tensordot(weights, logs, 1) + offsets[:, None]
-    odds = np.exp(scores - scores.max(axis=0))
-    return np.asarray(odds / odds.sum(axis=0))
+    return probabilities_of(np.tensordot(weights, logs, 1) + offsets[:, None]).T
