@@ -20,3 +20,10 @@ def own_generator(*seeds: int) -> np.random.Generator:
     People shuffle rows and flip labels with seed 0, and a split must not retrace their draws.
     """
     return np.random.default_rng(np.random.SeedSequence(seeds, spawn_key=(_OWN_STREAM,)))
+
+
+def spread_over(rows: Ints, count: int) -> Ints:
+    """At most `count` of the rows, drawn the same way every time, in their order."""
+    if len(rows) <= count:
+        return rows
+    return rows[np.sort(own_generator(0).choice(len(rows), count, replace=False))]

@@ -14,7 +14,8 @@ from errscope.models.family import Fold
 from errscope.models.linear import LinearFamily
 from errscope.models.majority import MajorityFamily
 from errscope.models.neighbors import NeighborsFamily
-from errscope.models.preparation import Preparation, screen
+from errscope.models.preparation import Preparation
+from errscope.models.screening import screen
 from errscope.models.storage import digest
 from errscope.selection.splits import make_folds
 from tests.naive.neighbors import squared_distances
@@ -182,6 +183,7 @@ def test_screening_keeps_fewer_columns_where_nearly_all_are_idle(telling, count)
     X[:, -telling:] += 2 * y[:, None]
     kept = screen(problem_of(X, y).data, np.arange(200), 1000)
     assert len(kept) == count
+    assert len(screen(problem_of(X, y).data, np.arange(200), 1000, fill=True)) == 1000
     assert kept[-telling:].tolist() == list(range(4000 - telling, 4000))
 
 

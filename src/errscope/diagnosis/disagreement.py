@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from errscope.arrays import Bools, Floats, Ints
+from errscope.arrays import Bools, Floats, Ints, spread_over
 from errscope.diagnosis.pairing import Pairing
 from errscope.diagnosis.results import Disagreement, DisputedRow, Region
 from errscope.losses import Loss
 from errscope.models.family import Problem
-from errscope.models.preparation import spread_over
 from errscope.models.tree.export import condition_text
 from errscope.models.tree.growth import grow
 from errscope.models.tree.nodes import Test

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from errscope.arrays import spread_over
 from errscope.diagnosis.classes import HypothesisClass
 from errscope.models.family import Model, Problem
-from errscope.models.preparation import spread_over
 from errscope.selection.evaluation import Evaluator, Unfinished
 from errscope.selection.scored import Scored, all_scored, score
 

@@ -19,7 +19,7 @@ from errscope.models.family import (
     Scores,
 )
 from errscope.models.logistic import output_count, probabilities_of
-from errscope.models.preparation import screen
+from errscope.models.screening import screen
 from errscope.tables.dataset import Inputs
 
 if TYPE_CHECKING:

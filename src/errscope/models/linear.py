@@ -46,7 +46,7 @@ class LinearModel(ProbabilityModel):
 
     @classmethod
     def load(cls, saved: SavedModel) -> Self:
-        loss, preparation = cls._loaded_loss(saved), Preparation.load(saved.arrays)
+        loss, preparation = cls._loaded_loss(saved), Preparation.load(saved)
         outputs = output_count(len(loss.costs))
         return cls(
             loss, preparation, saved.array("weights", np.float64, outputs, preparation.width + 1)

@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints
+from errscope.arrays import Floats, Ints, spread_over
 from errscope.execution.jit import kernel
 from errscope.execution.threads import check_stopped, map_threads
 from errscope.models.family import (
@@ -22,7 +22,6 @@ from errscope.models.family import (
     SavedModel,
     Scores,
 )
-from errscope.models.preparation import spread_over
 from errscope.tables.dataset import Inputs
 
 _BLOCK = 128  # training rows whose distances are summed side by side

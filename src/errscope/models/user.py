@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.validation import has_fit_parameter
 
-from errscope.arrays import Array, Floats, Ints
+from errscope.arrays import Array, Floats, Ints, spread_over
 from errscope.errors import InputError
 from errscope.execution.threads import check_stopped
 from errscope.models.estimator import Estimator
@@ -28,7 +28,7 @@ from errscope.models.family import (
     failure_reason,
 )
 from errscope.models.finite import FiniteClassifier
-from errscope.models.preparation import Preparation, spread_over
+from errscope.models.preparation import Preparation
 from errscope.tables.dataset import Inputs
 
 # Well-known parameters: 1 where a larger value makes a richer model, -1 where a simpler one.
@@ -92,7 +92,7 @@ class UserModel(ProbabilityModel):
                 "if you know where the file came from, name these types as trusted."
             )
         stored = skops.io.loads(archive, trusted=list(trusted))
-        preparation = Preparation.load(saved.arrays) if saved.fields["prepared"] else None
+        preparation = Preparation.load(saved) if saved.fields["prepared"] else None
         loss, decides = cls._loaded_loss(saved), bool(saved.fields["decides"])
         return cls(loss, stored["estimator"], stored["classes"], decides, preparation)
 
@@ -185,7 +185,7 @@ class UserFamily(Family):
         weights = {}
         if needs_loss and decides and has_fit_parameter(estimator, "sample_weight"):
             weights["sample_weight"] = loss.class_weights[data.labels]
-        preparation = Preparation.learn(problem.data, rows) if self.prepared else None
+        preparation = Preparation.learn(problem.data, rows, fill=True) if self.prepared else None
         estimator.fit(_table(data.inputs, preparation), data.classes[data.labels], **weights)
         return UserModel(loss, estimator, data.classes, decides, preparation)
 

@@ -16,7 +16,7 @@ from errscope.models.ensemble.mixtures import Clusters, Mixtures, fit_mixtures
 from errscope.models.ensemble.network import Network, fit_network
 from errscope.models.ensemble.screening import feature_evidence
 from errscope.models.family import Problem
-from errscope.models.preparation import screen
+from errscope.models.screening import screen
 from errscope.tables.dataset import Dataset
 
 Learner: TypeAlias = Additive | Mixtures | Forest | Grid | Network | LevelShares

@@ -46,7 +46,7 @@ class HyperplaneModel(Model):
 
     @classmethod
     def load(cls, saved: SavedModel) -> Self:
-        preparation = Preparation.load(saved.arrays)
+        preparation = Preparation.load(saved)
         rule = saved.array("rule", np.float64, preparation.width + 1)
         return cls(preparation, rule, saved.array("counts", np.float64, 2, 2))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errscope.arrays import Floats, Ints, own_generator
+from errscope.arrays import Floats, Ints, own_generator, spread_over
 from errscope.execution.threads import check_stopped
 from errscope.models.family import Problem
 from errscope.models.logistic import logistic_path
@@ -15,7 +15,7 @@ from errscope.models.optimal_linear.line import best_rule_along, gain_of
 from errscope.models.optimal_linear.local_search import improve
 from errscope.models.optimal_linear.model import HyperplaneModel, design
 from errscope.models.optimal_linear.plane import ROUNDING, best_line
-from errscope.models.preparation import NUMBER, Preparation, spread_over
+from errscope.models.preparation import NUMBER, Preparation
 from errscope.tables.dataset import Dataset
 
 _SEARCHED_CELLS = 4_000_000
@@ -50,7 +50,7 @@ def search(problem: Problem, rows: Ints, effort: Effort, weights: Floats | None 
     values, labels = data.inputs.values, data.labels[rows]
     weights = np.ones(len(rows)) if weights is None else weights
     gains = weights * (costs[:, 0] - costs[:, 1])[labels]
-    learned = Preparation.learn(data, rows)
+    learned = Preparation.learn(data, rows, fill=True)
     preparation = _without_last_levels(learned, data, rows)
     width = preparation.width
     if width < 2:
