@@ -18,7 +18,8 @@ from benchmarks.harness import Bench, show, show_header, timed
 from errscope.bounds import error_bound
 from errscope.bounds.binomial import binomial_tail
 from errscope.errors import UsedUpError
-from errscope.holdout.proving import Answers, compare, prove
+from errscope.holdout.answers import Answers
+from errscope.holdout.proving import compare, prove
 from errscope.holdout.sealing import seal
 from errscope.holdout.terms import Budget, Claim, SealRecord
 from errscope.losses import Loss

@@ -40,8 +40,5 @@ def run(bench: Bench) -> None:
 
 def _estimate(data: Dataset, rate: float) -> float:
     flipped = np.random.default_rng(0).permutation(len(data)) < rate * len(data)
-    floor = floor_of(
-        Problem(group_copies(replace(data, labels=data.labels ^ flipped)), Loss.zero_one(2))
-    )
-    assert floor is not None
-    return floor.estimate
+    noisy = group_copies(replace(data, labels=data.labels ^ flipped))
+    return floor_of(Problem(noisy, Loss.zero_one(2))).estimate

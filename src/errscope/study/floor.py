@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from errscope.diagnosis.floor.api import floor_of
 from errscope.diagnosis.floor.results import Floor
-from errscope.execution.tasks import Executor
 from errscope.holdout.sealing import unsealed
 from errscope.models.family import Problem
 from errscope.selection.problems import loss_for
@@ -33,7 +32,6 @@ def floor_of_table(
     table = read_table(source, target, options)
     data, rows, notes = unsealed(table)
     problem = Problem(data, loss_for(data, loss, costs), seed)
-    floor = floor_of(problem, Executor(client=client), brackets=brackets, suspects=suspects)
-    assert floor is not None  # there was no deadline
+    floor = floor_of(problem, client, brackets=brackets, suspects=suspects)
     floor = locate_suspects(floor, table.positions[rows])
     return replace(floor, notes=(*floor.notes, *table.notes, *notes))

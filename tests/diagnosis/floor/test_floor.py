@@ -8,14 +8,15 @@ from scipy.spatial.distance import cdist
 
 import errscope as es
 from errscope import distributions as known
-from errscope.diagnosis.floor.api import floor_of
 from errscope.diagnosis.floor.brackets import spanning_tree, textbook_brackets
-from errscope.diagnosis.floor.estimate import extrapolate
+from errscope.diagnosis.floor.estimate import estimate_floor, extrapolate
 from errscope.diagnosis.floor.measures import Reach
 from errscope.diagnosis.floor.results import Floor
 from errscope.execution.tasks import Executor
 from errscope.losses import Loss
 from errscope.models.family import Problem
+from errscope.selection.evaluation import Evaluator
+from errscope.selection.splits import make_folds
 from errscope.tables.encoder import prepare
 
 
@@ -118,7 +119,10 @@ def test_one_class_is_refused_and_a_spent_budget_gives_nothing():
     X, y = known.xor().sample(50)
     with pytest.raises(es.InputError, match="same class"):
         es.bayes_floor(X, np.zeros(50, int))
-    assert floor_of(_problem(X, y), Executor(deadline=0)) is None
+    problem = _problem(X, y)
+    assert (
+        estimate_floor(Evaluator(problem, make_folds(problem.data), Executor(deadline=0))) is None
+    )
 
 
 def test_a_falling_curve_lowers_the_estimate_and_widens_the_range():

@@ -101,12 +101,6 @@ def test_the_sort_is_exact_to_the_last_bit(values):
         np.testing.assert_array_equal(entries >> packing.rank_shift, ranks)
 
 
-def test_the_minimizer_is_an_optimized_tree_of_the_same_depth():
-    problem, family = naive.awkward_problem(0, rows=60), TreeFamily()
-    stronger, rung = family.minimizer(problem, family.rungs(problem)[1])
-    assert (stronger.name, rung.params) == ("optimal-tree", {"max_depth": 2})
-
-
 def test_a_tree_may_outgrow_the_room_first_given_to_it():
     rng = np.random.default_rng(0)
     values = np.column_stack([rng.random(3_000), rng.integers(900, size=3_000)])

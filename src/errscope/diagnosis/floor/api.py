@@ -43,21 +43,21 @@ def bayes_floor(
     _, data = prepare(X, y, groups, times)
     with limit_threads(n_jobs):
         problem = problem_for(data, loss, costs, seed)
-        floor = floor_of(problem, Executor(client=client), brackets=brackets, suspects=suspects)
-    assert floor is not None  # there was no deadline
-    return floor
+        return floor_of(problem, client, brackets=brackets, suspects=suspects)
 
 
 def floor_of(
     problem: Problem,
-    executor: Executor | None = None,
+    client: "Client | None" = None,
     *,
     brackets: bool = False,
     suspects: int = 20,
-) -> Floor | None:
-    """None if the executor's time ran out. The problem's groups must already hold any copies."""
+) -> Floor:
+    """The problem's groups must already hold any copies."""
     if len(np.unique(problem.data.labels)) < 2:
         raise InputError("Every row has the same class, so there is no error to estimate; check y.")
     folds = make_folds(problem.data, 2 if len(problem.data) >= _MANY_ROWS else None, problem.seed)
-    evaluator = Evaluator(problem, folds, executor or Executor())
-    return estimate_floor(evaluator, brackets=brackets, suspects=suspects)
+    evaluator = Evaluator(problem, folds, Executor(client=client))
+    floor = estimate_floor(evaluator, brackets=brackets, suspects=suspects)
+    assert floor is not None  # there was no deadline
+    return floor

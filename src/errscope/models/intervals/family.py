@@ -47,9 +47,6 @@ class IntervalFamily(Family):
     def seconds(self, problem: Problem, training_rows: int) -> float:
         return (3e-4 + 2e-7 * training_rows) * len(number_columns(problem.data))
 
-    def minimizer(self, problem: Problem, rung: Rung) -> tuple[Family, Rung]:
-        return self, rung
-
     def bounded(self, problem: Problem, delta: float) -> Sequence[Bounded] | None:
         """A model is coded by its column, two classes, and the training rows that it cuts at."""
         if problem.loss.kind != "zero-one":

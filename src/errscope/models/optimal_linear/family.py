@@ -41,9 +41,6 @@ class OptimalLinearFamily(Family):
         cells = training_rows * (width + 10)
         return 0.015 + 1e-7 * min(cells, 4e6) + 1.5e-8 * cells + 5e-10 * width**3
 
-    def minimizer(self, problem: Problem, rung: Rung) -> tuple[Family, Rung]:
-        return self, rung
-
 
 def linear_minimizer(problem: Problem) -> tuple[Family, Rung] | None:
     family = OptimalLinearFamily()

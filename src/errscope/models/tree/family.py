@@ -62,12 +62,6 @@ class TreeFamily(Family):
         found = least_bounds(problem, len(rungs), delta)
         return [Bounded(rung, *best) for rung, best in zip(rungs, found, strict=True)]
 
-    def minimizer(self, problem: Problem, rung: Rung) -> tuple[Family, Rung] | None:
-        from errscope.models.optimal_tree.family import OptimalTreeFamily
-
-        family = OptimalTreeFamily(max_depth=rung.params["max_depth"])
-        return None if family.obstacle(problem) else (family, family.rungs(problem)[-1])
-
 
 def depth_rungs(problem: Problem, max_depth: int, noun: str) -> list[Rung]:
     deepest = min(max_depth, max(len(problem.data) - 1, 1))
