@@ -7,13 +7,13 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 from zipfile import BadZipFile
 
 import numpy as np
 
 from errscope import __version__
 from errscope.arrays import Arrays
+from errscope.drafts import replacing_file
 
 
 class Checkpoints:
@@ -42,12 +42,10 @@ class Checkpoints:
         return outcome
 
     def save(self, key: str, outcome: Arrays) -> None:
-        draft = self.folder / f"{uuid4().hex}.draft"
         with suppress(OSError):  # the run itself does not need the copy
             self.folder.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
+            with replacing_file(self.folder / f"{key}.npz") as file:
                 np.savez(file, allow_pickle=False, **outcome)
-            draft.replace(self.folder / f"{key}.npz")
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

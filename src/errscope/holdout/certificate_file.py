@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from errscope.drafts import replacing_file
 from errscope.errors import InputError
 from errscope.holdout.results import Certificate, Comparison
 
@@ -38,19 +39,14 @@ def save_certificates(
         tuple(result for result in results if isinstance(result, Certificate)),
         tuple(result for result in results if isinstance(result, Comparison)),
     )
-    final = Path(path)
-    draft = final.parent / f".{final.name}.{os.getpid()}.part"
     try:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
-        draft.replace(final)
+        with replacing_file(Path(path)) as stream:
+            stream.write(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
     except OSError as error:
         raise InputError(
-            f"The certificate cannot be written to {final} ({error.strerror}); put that right and "
+            f"The certificate cannot be written to {path} ({error.strerror}); put that right and "
             "repeat the request, which reprints it."
         ) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def load_certificates(path: str | os.PathLike[str]) -> tuple[Certificate | Comparison, ...]:

@@ -6,11 +6,11 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from numpy.lib.format import read_array, write_array
 
+from errscope.drafts import replacing_file
 from errscope.errors import InputError
 from errscope.models.family import Model, SavedModel
 from errscope.models.registry import model_class
@@ -59,20 +59,19 @@ def digest(saved: SavedModel) -> str:
 def write(saved: SavedModel, path: Path) -> None:
     """All or nothing: a file that is already there survives a failure."""
     document = {"format": FORMAT, "version": VERSION, **saved.fields}
-    draft = path.with_name(f".{path.name}.{uuid4().hex}")
     try:
-        with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        with (
+            replacing_file(path) as file,
+            ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
             archive.writestr(ZipInfo(_DOCUMENT), json.dumps(document, indent=1), ZIP_DEFLATED)
             for name, array in saved.arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     write_array(member, array, allow_pickle=False)
-        draft.replace(path)
     except OSError as failure:
         raise InputError(
             f"The model cannot be written to {path} ({failure.strerror}); choose another place."
         ) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def read(path: Path) -> SavedModel:

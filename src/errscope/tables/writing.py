@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from errscope.drafts import replacing_file
 from errscope.errors import InputError
 
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
@@ -25,19 +26,12 @@ def write_csv(
     if path is None or os.fspath(path) == "-":
         sys.stdout.write(frame.write_csv())
         return
-    final = Path(path)
-    is_stream = final.exists() and not final.is_file() and not final.is_dir()
-    draft = final if is_stream else final.parent / f".{final.name}.{os.getpid()}.part"
     try:
-        with draft.open("wb") as stream:
+        with replacing_file(Path(path)) as stream:
             frame.write_csv(stream)
-        if not is_stream:
-            draft.replace(final.resolve())
     except OSError as error:
-        if not is_stream and draft.exists():
-            draft.unlink()
         raise InputError(
-            f"{str(final)!r} cannot be written ({error.strerror}); give another --out."
+            f"{str(path)!r} cannot be written ({error.strerror}); give another --out."
         ) from None
 
 
