@@ -1,11 +1,13 @@
 """The one loss that governs fitting, choosing and proving."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from errscope.arrays import Floats, Ints
+from errscope.errors import InputError
 
 LossKind = Literal["zero-one", "balanced", "costs"]
 
@@ -49,3 +51,30 @@ class Loss:
             else (probabilities @ self.costs).argmin(axis=-1)
         )
         return cheapest
+
+
+def cost_matrix(costs: Any, classes: list[Any]) -> Floats:
+    """Mistakes that a mapping does not list cost 1."""
+
+    def as_class(label: Any) -> Any:
+        return label if label in classes else str(label)
+
+    try:
+        if isinstance(costs, Mapping):
+            matrix = 1 - np.eye(len(classes))
+            for (true, predicted), cost in costs.items():
+                matrix[classes.index(as_class(true)), classes.index(as_class(predicted))] = cost
+        else:
+            if hasattr(costs, "loc"):  # a pandas frame says by its labels which class is which
+                costs = costs.rename(index=as_class, columns=as_class).loc[classes, classes]
+            matrix = np.array(costs, float)
+            if matrix.shape != (len(classes), len(classes)):
+                raise ValueError
+    except (LookupError, TypeError, ValueError):
+        raise InputError(
+            f"The costs do not match the classes {classes[:8]}; give a square matrix of "
+            "[true, predicted] in that order, or a mapping from (true, predicted) to a cost."
+        ) from None
+    if not (np.isfinite(matrix).all() and (matrix >= 0).all() and matrix.any()):
+        raise InputError("Costs must be finite, not negative and not all zero; correct them.")
+    return matrix

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from errscope.errors import InputError
-from errscope.tables.plain import read_columns, read_costs
+from errscope.tables.costs import read_costs
+from errscope.tables.plain import read_columns
 from errscope.tables.writing import write_csv
 
 

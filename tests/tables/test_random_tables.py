@@ -15,8 +15,8 @@ import polars as pl
 import pytest
 
 from errscope.errors import InputError
+from errscope.tables.costs import read_costs
 from errscope.tables.options import ReadOptions
-from errscope.tables.plain import read_costs
 from errscope.tables.table import read_table
 
 ROUNDS = int(os.environ.get("ERRSCOPE_FUZZ_ROUNDS", 200))

@@ -25,7 +25,7 @@ Example, with JOINT holding probabilities or counts:
 def bayes(joint: str, costs: str | None, as_json: bool, options: ReadOptions) -> None:
     """Solve a joint table: the best classifier and its exact error."""
     from errscope.distributions.files import read_joint
-    from errscope.tables.plain import read_costs
+    from errscope.tables.costs import read_costs
 
     table = read_joint(joint, options)
     emit(table.solve(read_costs(costs, list(table.classes)) if costs else None), as_json)

@@ -14,15 +14,16 @@ from errscope.errors import InputError
 from errscope.holdout.answers import Answers
 from errscope.holdout.hashing import hash_cells
 from errscope.holdout.terms import Budget, Claim, SealRecord
-from errscope.losses import Loss, LossKind
+from errscope.losses import Loss, LossKind, cost_matrix
 from errscope.tables.cells import Cells, Expected, find_column, listed, match_name
 from errscope.tables.column_types import Request, type_columns
 from errscope.tables.columns import as_number
+from errscope.tables.costs import read_costs
 from errscope.tables.files import is_file, read_cells
 from errscope.tables.labels import group_codes
 from errscope.tables.limits import MOST_CLASSES
 from errscope.tables.options import ReadOptions, Role
-from errscope.tables.plain import filled, read_costs
+from errscope.tables.plain import filled
 from errscope.tables.roles import guess_role, is_named_like_id, names_individuals
 from errscope.tables.spelling import NUMBER_MARKERS, match_spellings
 from errscope.tables.target import type_labels
@@ -211,16 +212,7 @@ def _loss(kind: str, costs: Any, classes: list[str], labels: Ints, declared: int
     if costs is not None:
         if kind == "balanced":
             raise InputError("--loss balanced and --costs both name the loss; give one of them.")
-        if is_file(costs):
-            return Loss("costs", read_costs(costs, classes))
-        matrix = np.asarray(costs, float)
-        square = matrix.shape == (len(classes), len(classes))
-        if not (square and np.isfinite(matrix).all() and matrix.min() >= 0 and matrix.any()):
-            raise InputError(
-                f"The costs must be a square of numbers from zero up, with a row for each of "
-                f"{listed(classes, 8)}; correct them, or give `classes`."
-            )
-        return Loss("costs", matrix)
+        return Loss("costs", (read_costs if is_file(costs) else cost_matrix)(costs, classes))
     if kind == "zero-one":
         return Loss.zero_one(len(classes))
     balanced = Loss.balanced(labels, len(classes))

@@ -11,7 +11,7 @@ _EVIDENT = 7.0  # a strength that one idle number in a thousand reaches
 
 
 def screen(data: Dataset, rows: Ints, keep: int, fill: bool = False) -> Ints:
-    """The strongest features, in ascending order: `keep` with `fill`, and otherwise at most that."""
+    """The strongest features, in ascending order: at most `keep`, and with `fill` no fewer."""
     level_counts = data.inputs.level_counts
     if len(level_counts) <= keep:
         return np.arange(len(level_counts))

@@ -1,15 +1,13 @@
 """From the arguments of a public function to the problem that it works on."""
 
-from collections.abc import Mapping
 from numbers import Real
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from errscope.arrays import Floats
 from errscope.errors import InputError, suggest
-from errscope.losses import Loss
+from errscope.losses import Loss, cost_matrix
 from errscope.models.family import Problem
 from errscope.selection.splits import is_count
 from errscope.tables.copies import group_copies
@@ -43,35 +41,11 @@ def loss_for(data: Dataset, loss: str = "zero-one", costs: Any = None) -> Loss:
     if costs is not None and loss == "balanced":
         raise InputError("A balanced loss and costs are two different losses; give only one.")
     if isinstance(costs, str | PathLike):
-        from errscope.tables.plain import read_costs
+        from errscope.tables.costs import read_costs
 
         costs = read_costs(costs, data.classes.tolist())
     if costs is not None:
-        return Loss("costs", _cost_matrix(costs, data.classes.tolist()))
+        return Loss("costs", cost_matrix(costs, data.classes.tolist()))
     if loss == "balanced":
         return Loss.balanced(data.labels, len(data.classes))
     return Loss.zero_one(len(data.classes))
-
-
-def _cost_matrix(costs: Any, classes: list[Any]) -> Floats:
-    """Mistakes that a mapping does not list cost 1."""
-    try:
-        if isinstance(costs, Mapping):
-            matrix = 1 - np.eye(len(classes))
-            for (true, predicted), cost in costs.items():
-                matrix[classes.index(true), classes.index(predicted)] = cost
-        else:
-            # A pandas frame says by its labels which class is which.
-            matrix = np.array(
-                costs.loc[classes, classes] if hasattr(costs, "loc") else costs, float
-            )
-            if matrix.shape != (len(classes), len(classes)):
-                raise ValueError
-    except (LookupError, TypeError, ValueError):
-        raise InputError(
-            f"The costs do not match the classes {classes[:8]}; give a square matrix of "
-            "[true, predicted] in that order, or a mapping from (true, predicted) to a cost."
-        ) from None
-    if not (np.isfinite(matrix).all() and (matrix >= 0).all() and matrix.any()):
-        raise InputError("Costs must be finite, not negative and not all zero; correct them.")
-    return matrix
