@@ -2,6 +2,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
@@ -206,6 +207,13 @@ def test_costs_use_a_bound_for_a_bounded_mean():
     certificate = prove_predictions(labels, erring(30, labels, 480), 1.5, costs=[[0, 1], [5, 0]])
     assert certificate.error == pytest.approx(0.07)
     assert certificate.upper == pytest.approx(5 * kl_upper(0.014, 1000, math.log(0.05)))
+
+
+def test_a_frame_of_costs_is_read_by_its_labels():
+    labels = np.repeat([0, 1], 500)
+    costs = pd.DataFrame([[0, 5], [1, 0]], index=[1, 0], columns=[1, 0])
+    certificate = prove_predictions(labels, erring(30, labels, 480), 1.5, costs=costs)
+    assert certificate.error == pytest.approx(0.07)
 
 
 def test_one_model_beats_another_by_the_sign_test():

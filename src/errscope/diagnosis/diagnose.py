@@ -60,7 +60,7 @@ def diagnose(
     the search for the best tree and to the learning curve.
     """
     problem = evaluator.problem
-    seconds = effort * search_seconds(problem)
+    seconds = search_seconds(problem, effort)
     known = class_of(problem, family, rung, seconds)
     scored = score(evaluator, family, rung, "Scoring the model")
     if isinstance(scored, Unfinished):

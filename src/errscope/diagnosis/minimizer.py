@@ -12,11 +12,11 @@ _SAMPLED_ROWS = 5000
 _WIDE = 1000
 
 
-def search_seconds(problem: Problem) -> float:
+def search_seconds(problem: Problem, effort: float) -> float:
     """About what one fold's search may cost. It depends on the shape, never on the clock."""
     rows, columns = problem.data.inputs.values.shape
-    # Among very many columns no affordable search proves anything, so little is spent there.
-    return float(np.clip(3e-6 * rows * columns, 0.04, 4.0 if columns <= _WIDE else 1.0))
+    # On a large table no affordable search proves anything, least of all among very many columns.
+    return min(effort * max(3e-6 * rows * columns, 0.04), 4.0 if columns <= _WIDE else 1.0)
 
 
 def search_class(
