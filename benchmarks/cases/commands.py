@@ -21,6 +21,7 @@ _COMMANDS = {
 
 
 def run(bench: Bench) -> None:
+    _measure(bench, "10000x20")  # compiles the kernels; start-up has a case of its own
     show_by_shape(bench, _COMMANDS, partial(_measure, bench))
 
 
