@@ -215,8 +215,11 @@ def test_the_first_accent_may_come_late(save, encoding):
 def test_json_fields_of_mixed_types(save):
     text = '{"x": 1, "tags": ["a"], "y": "a"}\n{"x": "n/a", "tags": "b", "y": NaN}\n'
     assert read_table(save(text)).frame.rows() == [(1, "['a']", "a"), (None, "b", None)]
-    with pytest.raises(InputError, match="an object in some rows"):
-        read_table(save('{"x": {"a": 1}}\n{"x": "b"}\n'))
+    frame = read_table(save('{"x": {"a": 1}, "z": null}\n{"x": "b", "z": {"c": 2}}\n')).frame
+    assert frame.to_dicts() == [
+        {"x.a": 1, "x": None, "z.c": None},
+        {"x.a": None, "x": "b", "z.c": 2},
+    ]
 
 
 def test_json_keeps_the_order_of_many_fields(save):
@@ -227,5 +230,5 @@ def test_json_keeps_the_order_of_many_fields(save):
 def test_json_fields_may_change_late(save):
     early = '{"a": 1, "b": null, "c": {"d": 1}, "e": true}\n' * 10_000
     frame = read_table(save(early + '{"a": "NA", "b": 0.5, "c": {"f": 2}, "g": 3}\n')).frame
-    assert frame.row(0) == (1, None, 1, None, "true", None)
-    assert frame.row(-1) == (None, 0.5, None, 2, None, 3)
+    assert frame.row(0) == (1, None, 1, "true", None, None)
+    assert frame.row(-1) == (None, 0.5, None, None, 2, 3)

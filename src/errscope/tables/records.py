@@ -36,23 +36,20 @@ def read_json(text: str, source: str) -> Cells:
     records = _json_records(text, source)
     batches: list[pl.DataFrame] = []
     names: set[str] = set()
-    try:
-        # In batches, since Python's objects take ten times the memory of a frame.
-        while batch := list(islice(records, _JSON_BATCH)):
-            names.update(*batch)
-            limits.check_shape(len(batches) * _JSON_BATCH + len(batch), len(names), source)
-            batches.append(pl.from_dicts(batch, strict=False, infer_schema_length=None))
-        frame = pl.concat(batches, how="diagonal_relaxed")
-    except PolarsError:
-        raise InputError(
-            f"A field of {source} holds an object in some rows and a plain value in others; give "
-            "it one form throughout, or null."
-        ) from None
-    return native_cells(_flattened(frame), source)
+    # In batches, since Python's objects take ten times the memory of a frame.
+    while batch := list(islice(records, _JSON_BATCH)):
+        names.update(*batch)
+        limits.check_shape(len(batches) * _JSON_BATCH + len(batch), len(names), source)
+        batches.append(pl.from_dicts(batch, strict=False, infer_schema_length=None))
+    frame = pl.concat(batches, how="diagonal_relaxed")
+    # A null in the place of an object is no column of its own.
+    nulls = [name for name, dtype in frame.schema.items() if dtype == pl.Null]
+    objects = [null for null in nulls if any(name.startswith(f"{null}.") for name in names)]
+    return native_cells(frame.drop(objects), source)
 
 
 def _json_records(text: str, source: str) -> Iterator[dict[str, Any]]:
-    decoder = json.JSONDecoder(object_hook=_lists_as_text, parse_constant=lambda _: None)
+    decoder = json.JSONDecoder(object_hook=_flat_record, parse_constant=lambda _: None)
     position = 0
     while start := _JSON_VALUE.search(text, position):
         try:
@@ -67,10 +64,17 @@ def _json_records(text: str, source: str) -> Iterator[dict[str, Any]]:
         yield record
 
 
-def _lists_as_text(record: dict[str, Any]) -> dict[str, Any]:
-    if list not in map(type, record.values()):
+def _flat_record(record: dict[str, Any]) -> dict[str, Any]:
+    """A list becomes text, and an object, which is flat already, fields named `object.field`."""
+    if {list, dict}.isdisjoint(map(type, record.values())):
         return record
-    return {key: str(value) if isinstance(value, list) else value for key, value in record.items()}
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{name}": cell for name, cell in value.items()}
+        else:
+            flat[key] = str(value) if isinstance(value, list) else value
+    return flat
 
 
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
