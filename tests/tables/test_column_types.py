@@ -176,7 +176,7 @@ def test_quick_readings_agree_with_the_full_one(monkeypatch):
         )
         quick = outcome(cells, options)
         with monkeypatch.context() as patch:
-            for name in ("_bare_words", "_bare_values"):
+            for name in ("bare_words", "bare_values"):
                 patch.setattr(column_types, name, lambda *_: None)
             assert quick == outcome(cells, options), seed
 

@@ -16,7 +16,7 @@ from errscope.holdout.hashing import hash_cells
 from errscope.holdout.terms import Budget, Claim, SealRecord
 from errscope.losses import Loss, LossKind, cost_matrix
 from errscope.tables.cells import Cells, Expected, find_column, listed, match_name
-from errscope.tables.column_types import Request, type_columns
+from errscope.tables.column_types import type_columns
 from errscope.tables.columns import as_number
 from errscope.tables.costs import read_costs
 from errscope.tables.files import is_file, read_cells
@@ -27,6 +27,7 @@ from errscope.tables.plain import filled
 from errscope.tables.roles import guess_role, is_named_like_id, names_individuals
 from errscope.tables.spelling import NUMBER_MARKERS, match_spellings
 from errscope.tables.target import type_labels
+from errscope.tables.typed import Request
 
 _FEW_CLASSES = 10
 

@@ -19,12 +19,12 @@ from errscope.holdout.results import State
 from errscope.holdout.terms import Budget, SealRecord
 from errscope.holdout.traces import Trace, find_overlaps, looked_at, state_of
 from errscope.tables.cells import Cells, count_of, find_column
-from errscope.tables.column_types import seconds_of
 from errscope.tables.copies import find_copies, merge_groups
 from errscope.tables.dataset import Dataset, Inputs
 from errscope.tables.labels import time_ranks
 from errscope.tables.schema import Rows
 from errscope.tables.table import Table
+from errscope.tables.typed import seconds_of
 
 DEFAULT_SHARE = 0.2
 _TEST_TABLE = "a separate test table"

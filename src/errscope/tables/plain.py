@@ -8,10 +8,11 @@ import polars as pl
 
 from errscope.errors import InputError
 from errscope.tables.cells import Cells, Expected, listed, match_name
-from errscope.tables.column_types import Request, type_column, type_columns
+from errscope.tables.column_types import type_column, type_columns
 from errscope.tables.files import read_cells
 from errscope.tables.options import ReadOptions
 from errscope.tables.spelling import NUMBER_MARKERS
+from errscope.tables.typed import Request
 
 
 def read_columns(

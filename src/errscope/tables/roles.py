@@ -5,9 +5,9 @@ from typing import NamedTuple, cast
 
 import polars as pl
 
-from errscope.tables.column_types import Typed
 from errscope.tables.dates import DAY_COUNTS, MOMENT
 from errscope.tables.options import Role
+from errscope.tables.typed import Typed
 
 _ID_WORDS = {"id", "uuid", "guid"}
 _COUNTER_WORDS = {"no", "nr", "num", "number", "key", "code"}

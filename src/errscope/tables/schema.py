@@ -8,17 +8,7 @@ import polars as pl
 
 from errscope.errors import InputError
 from errscope.tables.cells import Cells, Expected, count_of, listed, match_name
-from errscope.tables.column_types import (
-    NO_HABITS,
-    Habits,
-    Kind,
-    Request,
-    Typed,
-    as_written,
-    loses_digits,
-    seconds_of,
-    type_columns,
-)
+from errscope.tables.column_types import type_columns
 from errscope.tables.columns import as_table
 from errscope.tables.dataset import Dataset, Inputs
 from errscope.tables.dates import part_of
@@ -28,6 +18,16 @@ from errscope.tables.labels import group_codes, time_ranks
 from errscope.tables.options import ReadOptions, Role
 from errscope.tables.spelling import match_spellings
 from errscope.tables.target import Label, Target, match_labels, type_labels, unlabelled_note
+from errscope.tables.typed import (
+    NO_HABITS,
+    Habits,
+    Kind,
+    Request,
+    Typed,
+    as_written,
+    loses_digits,
+    seconds_of,
+)
 
 
 @dataclass(frozen=True)

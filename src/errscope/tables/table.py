@@ -10,14 +10,7 @@ from errscope.arrays import Floats, Ints
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import Cells, Expected, find_column
-from errscope.tables.column_types import (
-    Kind,
-    Request,
-    Typed,
-    seconds_of,
-    type_column,
-    type_columns,
-)
+from errscope.tables.column_types import type_column, type_columns
 from errscope.tables.columns import as_table, column_at
 from errscope.tables.dataset import Dataset, Feature
 from errscope.tables.dates import MOMENT, part_name, usable_parts
@@ -43,6 +36,7 @@ from errscope.tables.schema import (
 )
 from errscope.tables.summary import ColumnReport, TableSummary
 from errscope.tables.target import learn_target, objection, type_labels
+from errscope.tables.typed import Kind, Request, Typed, seconds_of
 
 _LEVELS_SHOWN = 20
 _COMPATIBLE = {

@@ -10,10 +10,11 @@ from errscope.arrays import Array, Ints
 from errscope.errors import InputError
 from errscope.tables import limits
 from errscope.tables.cells import count_of, listed
-from errscope.tables.column_types import Request, Typed, as_written, type_column
+from errscope.tables.column_types import type_column
 from errscope.tables.columns import as_text
 from errscope.tables.options import ReadOptions
 from errscope.tables.spelling import NUMBER_MARKERS, match_spellings
+from errscope.tables.typed import Request, Typed, as_written
 
 Label = str | int | float | bool
 
