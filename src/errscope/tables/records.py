@@ -68,7 +68,7 @@ def _flat_record(record: dict[str, Any]) -> dict[str, Any]:
     """A list becomes text, and an object, which is flat already, fields named `object.field`."""
     if {list, dict}.isdisjoint(map(type, record.values())):
         return record
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= {f"{key}.{name}": cell for name, cell in value.items()}
