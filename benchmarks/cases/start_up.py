@@ -5,13 +5,14 @@ from benchmarks.processes import new_desk
 
 _FIT = (
     "import errscope as es, numpy as np; X = np.random.default_rng(0).random((99, 3)); "
-    "es.{}().fit(X, (X[:, 0] > X[:, 1]) + 1 * (X[:, 2] > 0.8)).predict(X)"
+    "es.{}.fit(X, (X[:, 0] > X[:, 1]) + 1 * (X[:, 2] > 0.8)).predict(X)"
 )
 _RUNS = {
     "errscope --help": ("-m", "errscope", "--help"),
     "errscope plan": ("-m", "errscope", "plan", "--goal", "10%", "--expect", "8%"),
-    "TreeClassifierCV": ("-c", _FIT.format("TreeClassifierCV")),
-    "OptimalTreeClassifier": ("-c", _FIT.format("OptimalTreeClassifier")),
+    "TreeClassifierCV": ("-c", _FIT.format("TreeClassifierCV()")),
+    "OptimalTreeClassifier": ("-c", _FIT.format("OptimalTreeClassifier()")),
+    "with a time limit": ("-c", _FIT.format("OptimalTreeClassifier(time_limit=60)")),
     "errscope demo": ("-m", "errscope", "demo"),
 }
 
