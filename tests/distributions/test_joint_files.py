@@ -5,6 +5,7 @@ import pytest
 
 from errscope import InputError
 from errscope.distributions.files import read_joint
+from errscope.tables.options import ReadOptions
 
 GRADES = {
     "long": "x,y,p\n1,-1,.2\n2,-1,.2\n3,-1,.15\n1,1,.1\n2,1,.3\n3,1,.05\n",
@@ -40,12 +41,20 @@ def test_several_columns_make_one_x_and_absent_pairs_are_zero(file):
     assert (answer.error, answer.classifier) == (0.2, {"0, 0": "u", "0, 1": "v"})
 
 
+def test_letter_case_makes_no_new_value_unless_it_is_kept(file):
+    path = file("x,y,p\nRain,late,.3\nrain,early,.1\nsun,Late,.15\nsun,early,.45\n")
+    answer = read_joint(path).solve()
+    assert (answer.error, answer.classifier) == (0.25, {"Rain": "late", "sun": "early"})
+    assert read_joint(path, ReadOptions(keep_case=True)).solve().error == 0.15
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("x,y,p\n1,a,-.2\n1,b,1.2\n", "x = 1, y = a is -0.2"),
         ("x,y,p\n1,a,.2\n1,b,.7\n", "sum to 0.9"),
         ("x,y,p\n1,a,.5\n1,a,.5\n", "two entries"),
+        ("x,y,p\nAb,a,.5\naB,a,.5\n", "two entries.*--keep-case"),
         ("x,y,p\n1,a,.5\n1,b,\n", "fill in"),
         ("x,y\n1,0\n2,1\n", "not a joint table"),
     ],

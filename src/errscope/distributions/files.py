@@ -12,6 +12,7 @@ from errscope.tables.cells import Cells, Expected, match_name
 from errscope.tables.files import read_cells
 from errscope.tables.options import ReadOptions
 from errscope.tables.plain import read_columns
+from errscope.tables.spelling import case_variants
 
 _SHARES = ("p", "probability", "prob", "P(x,y)", "count", "counts", "n", "frequency")
 _NAMED = re.compile(r"\s*([xy])\s*=\s*", re.IGNORECASE)
@@ -40,14 +41,17 @@ def read_joint(source: Any, options: ReadOptions | None = None) -> JointTable:
         )
     else:
         entries = _gridded(cells, options)
+    as_written = entries
+    entries = entries if options.keep_case else _in_one_case(entries)
 
     values = {x: at for at, x in enumerate(dict.fromkeys(x for x, _, _ in entries))}
     classes = {y: at for at, y in enumerate(dict.fromkeys(y for _, y, _ in entries))}
     table, given = np.zeros((len(classes), len(values))), set()
     for x, y, amount in entries:
         if (x, y) in given:
+            remedy = "keep one" if entries == as_written else "keep one, or give --keep-case"
             raise InputError(
-                f"{cells.source} has two entries for x = {', '.join(x)}, y = {y}; keep one."
+                f"{cells.source} has two entries for x = {', '.join(x)}, y = {y}; {remedy}."
             )
         given.add((x, y))
         table[classes[y], values[x]] = amount
@@ -81,6 +85,16 @@ def _gridded(cells: Cells, options: ReadOptions) -> list[_Entry]:
             x, y = (side, top) if x_is_down else (top, side)
             entries.append(((_bare(x),), _bare(y), amount))
     return entries
+
+
+def _in_one_case(entries: list[_Entry]) -> list[_Entry]:
+    """`Rain` on one line and `rain` on the next would pass for two values, each free of noise."""
+    values = case_variants([part for x, _, _ in entries for part in x])
+    classes = case_variants([y for _, y, _ in entries])
+    return [
+        (tuple(values.get(part, part) for part in x), classes.get(y, y), amount)
+        for x, y, amount in entries
+    ]
 
 
 def _bare(text: str) -> str:
