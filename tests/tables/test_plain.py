@@ -9,8 +9,8 @@ from errscope.tables.writing import write_csv
 
 def test_named_columns_in_any_spelling(save):
     path = save("Results\nP;Name;year\n8,5%;NA;1\n1/8;?;2\n")
-    frame = read_columns(path, text=["name"], numbers=["p"], optional=["year", "absent"])
-    assert frame.rows() == [("NA", "1", 0.085), ("?", "2", 0.125)]
+    frame = read_columns(path, text=["name"], numbers=["p"])
+    assert frame.rows() == [("NA", 0.085), ("?", 0.125)]
     with pytest.raises(InputError, match="no column 'error'"):
         read_columns(path, numbers=["error"])
 
@@ -41,11 +41,12 @@ def test_costs_of_numbered_classes(save):
         ("bad,good,-1\n", "zero or more"),
         ("bad,good,1\nbad,good,2\n", "two costs"),
         ("bad,good,0\ngood,bad,0\n", "is zero"),
+        ('bad,good,"1,000"\ngood,bad,50\n', "'1,000' may hold .*; write such numbers as 1234"),
     ],
 )
 def test_bad_costs_are_refused(save, rows, cause):
     with pytest.raises(InputError, match=cause):
-        read_costs(save("true,predicted,cost\n" + rows), ["bad", "good"])
+        read_costs(save("true,predicted,cost\n" + rows), np.array(["bad", "good"]))
 
 
 def test_formulas_stay_text_and_negative_numbers_stay_numbers(tmp_path, capsys):

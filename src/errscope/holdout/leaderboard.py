@@ -86,9 +86,11 @@ def _read(errors: Any) -> tuple[list[tuple[str, float]], list[str]]:
     if isinstance(errors, Mapping):
         published = [(str(name), float(error)) for name, error in errors.items()]
     else:
+        from errscope.tables.ambiguity import without_options
         from errscope.tables.plain import read_columns
 
-        published = read_columns(errors, ("name",), ("error",)).rows()
+        with without_options():
+            published = read_columns(errors, ("name",), ("error",)).rows()
     if not published:
         raise InputError("The leaderboard has no entries; give a name and an error for each.")
     for name, error in published:

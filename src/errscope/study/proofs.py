@@ -13,6 +13,7 @@ from errscope.holdout.sealing import seal_fresh
 from errscope.holdout.terms import Claim, Drift, SealRecord
 from errscope.study.answers import answers_of
 from errscope.study.runs import Run
+from errscope.tables.ambiguity import without_options
 
 
 def prove_runs(runs: Sequence[Run], claim: Claim, test: Any = None) -> tuple[Certificate, ...]:
@@ -56,7 +57,9 @@ def _evidence(runs: Sequence[Run], test: Any) -> tuple[SealRecord, Answers, Drif
             rows.append(run.sealed_rows())
         else:
             assert run.model.schema is not None
-            sealed = seal_fresh(run.model.schema.read(test, labelled=True), run.findings.seal)
+            with without_options():
+                new_rows = run.model.schema.read(test, labelled=True)
+            sealed = seal_fresh(new_rows, run.findings.seal)
             for note in sealed.notes if run is first else ():
                 logging.getLogger("errscope").info(note)
             record = sealed.record

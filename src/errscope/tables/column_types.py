@@ -8,13 +8,11 @@ from typing import Any
 import polars as pl
 
 from errscope.arrays import Floats
+from errscope.tables.ambiguity import Undecided, without_options
 from errscope.tables.bare_columns import bare_values, bare_words
 from errscope.tables.cells import Cells
-from errscope.tables.dates import (
-    MOMENT,
-)
+from errscope.tables.dates import MOMENT
 from errscope.tables.frames import as_series
-from errscope.tables.numbers import Undecided
 from errscope.tables.options import ReadOptions
 from errscope.tables.text_columns import TextColumn
 from errscope.tables.typed import (
@@ -92,6 +90,7 @@ def type_column(request: Request, options: ReadOptions, habits: Habits = NO_HABI
     return TextColumn(column, request, options).typed(kind, habits)
 
 
+@without_options()
 def read_moments(column: Any) -> Floats:
     """Text that puts rows in order, as numbers."""
     series = as_series(column).alias("times")

@@ -1,13 +1,13 @@
 """A file that gives the cost of each kind of mistake."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from errscope.arrays import Floats
 from errscope.errors import InputError, suggest
+from errscope.tables.ambiguity import without_options
 from errscope.tables.cells import Cells, Expected, listed, match_name
 from errscope.tables.columns import as_text
 from errscope.tables.files import read_cells
@@ -16,10 +16,11 @@ from errscope.tables.plain import as_names, as_numbers, column_named, filled
 from errscope.tables.spelling import match_spellings
 
 
-def read_costs(source: Any, classes: Sequence[Any], options: ReadOptions | None = None) -> Floats:
+@without_options()
+def read_costs(source: Any, classes: Sequence[Any]) -> Floats:
     """`costs[true, predicted]`, from a list of `true, predicted, cost` or from a square table."""
     names = [as_text(label) for label in classes]
-    options = replace(options or ReadOptions(), header=True)
+    options = ReadOptions(header=True)
     cells = read_cells(source, options, Expected(("cost",)))
     entries = _cost_entries(cells, options)
 

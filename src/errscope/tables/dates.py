@@ -6,7 +6,8 @@ from typing import NamedTuple, cast
 
 import polars as pl
 
-from errscope.tables.numbers import Undecided, only_in
+from errscope.tables.ambiguity import Undecided
+from errscope.tables.numbers import only_in
 
 MOMENT = pl.Datetime("us")
 # The years 1954 to 2064, as spreadsheets count them.
@@ -85,12 +86,15 @@ def read_dates(text: pl.Series, forced: bool | None, habit: bool | None) -> Date
         order = True if dotted else None if only_day else habit
         if order is None:
             example = text.filter(by_day.ne_missing(by_month))[0]
+            if only_day:
+                raise Undecided(
+                    f"Column {text.name!r} mixes dates with the day first and the month first, "
+                    f"such as {example!r}; write them all one way."
+                )
+            cause = f"In column {text.name!r}, {example!r} may have the day or the month first"
             raise Undecided(
-                f"Column {text.name!r} mixes dates with the day first and the month first, such "
-                f"as {example!r}; write them all one way."
-                if only_day
-                else f"In column {text.name!r}, {example!r} may have the day or the month first; "
-                "give --day-first or --month-first."
+                f"{cause}; give --day-first or --month-first.",
+                f"{cause}; write the dates as 2024-03-25.",
             )
     return Dates((by_day if order else by_month).alias(text.name), order)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from errscope.errors import InputError
+from errscope.tables.ambiguity import Undecided
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
 _CLOCK = r"^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
@@ -25,10 +26,6 @@ _SIGNS = (
     (r"^([-+]?)%\s*(.*)$", "$1$2%"),
     (r"\s*%$", "e-2"),  # exact, where dividing by 100 would round
 )
-
-
-class Undecided(InputError):
-    """A column can be read in two ways. The rest of the table may yet settle which."""
 
 
 class Numbers(NamedTuple):
@@ -74,9 +71,13 @@ def read_numbers(text: pl.Series, forced: str | None, habit: str | None) -> Numb
     mark = forced or (None if only_point == only_comma else "." if only_point else ",")
     if mark is None and len(twofold):
         if habit is None or only_point:
-            raise Undecided(
+            cause = (
                 f"In column {text.name!r}, {twofold[0]!r} may hold a decimal mark or a thousands "
-                "separator; give --decimal . or --decimal ,"
+                "separator"
+            )
+            raise Undecided(
+                f"{cause}; give --decimal . or --decimal ,",
+                f"{cause}; write such numbers as 1234 or 1.2340.",
             )
         mark = habit
     first, second = (by_comma, by_point) if mark == "," else (by_point, by_comma)

@@ -1,4 +1,4 @@
-"""Small tables with fixed columns: joint distributions, leaderboards, predictions."""
+"""Small tables with fixed columns: joint distributions, leaderboards and costs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,13 +20,11 @@ def read_columns(
     text: Sequence[str] = (),
     numbers: Sequence[str] = (),
     options: ReadOptions | None = None,
-    optional: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """The named columns, as String and Float64, with no cell empty. `optional` ones are text."""
+    """The named columns, as String and Float64, with no cell empty."""
     options = options or ReadOptions()
     cells = read_cells(source, options, Expected((*text, *numbers)))
-    present = [name for name in optional if match_name(name, cells.frame.columns)]
-    columns = [as_names(column_named(cells, name), options) for name in (*text, *present)]
+    columns = [as_names(column_named(cells, name), options) for name in text]
     columns += as_numbers([column_named(cells, name) for name in numbers], cells, options)
     return pl.DataFrame([filled(column, cells.source) for column in columns])
 

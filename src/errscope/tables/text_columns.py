@@ -8,13 +8,14 @@ import polars as pl
 
 from errscope.errors import InputError
 from errscope.tables import limits
+from errscope.tables.ambiguity import Undecided
 from errscope.tables.cells import count_of, listed
 from errscope.tables.dates import (
     from_day_numbers,
     looks_like_dates,
     read_dates,
 )
-from errscope.tables.numbers import Undecided, read_numbers
+from errscope.tables.numbers import read_numbers
 from errscope.tables.options import ReadOptions
 from errscope.tables.spelling import NUMBER_MARKERS, case_variants, level_markers
 from errscope.tables.typed import (
