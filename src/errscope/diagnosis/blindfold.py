@@ -36,9 +36,8 @@ class Blindfolded(Family):
     def _blind(self, problem: Problem) -> Problem:
         inputs, hidden = problem.data.inputs, list(self.hidden)
         donor = int(np.isnan(inputs.values[:, hidden]).sum(axis=1).argmin())
-        values, original = (
-            _held(table, hidden, donor) for table in (inputs.values, inputs.original)
-        )
+        values = _held(inputs.values, hidden, donor)
+        original = _held(inputs.original, hidden, donor) if self.family.reads_original else None
         data = replace(problem.data, inputs=Inputs(values, inputs.features, original))
         return Problem(data, problem.loss, problem.seed)
 

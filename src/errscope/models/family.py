@@ -144,6 +144,7 @@ class Family(ABC):
     """
 
     name: ClassVar[str]
+    reads_original: ClassVar[bool] = False  # the user's own frame, not only the encoded values
 
     @property
     def title(self) -> str:

@@ -118,6 +118,7 @@ class UserFamily(Family):
     """The estimator gets the user's own rows, or with `prepared` our numeric matrix of them."""
 
     name: ClassVar[str] = "user"
+    reads_original: ClassVar[bool] = True
 
     estimator: Any
     points: tuple[_GridPoint, ...] = field(repr=False)
