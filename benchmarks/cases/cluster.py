@@ -19,7 +19,7 @@ def _nothing(_: Any) -> Arrays:
 
 
 def run(bench: Bench) -> None:
-    table = Shape(60_000, 30).table()
+    table = Shape(95_000, 30).table()
     X, y = table.drop("y"), table["y"]
     results = [_on_cluster(workers, X, y) for workers in (1, 2)]
     bench.check(results[0][1] == results[1][1], "one and two workers chose differently")

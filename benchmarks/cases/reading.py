@@ -1,4 +1,4 @@
-"""Reading a clean CSV into a typed table, beside `polars.read_csv`, which does no more than parse.
+"""Reading a CSV into a typed table, beside `polars.read_csv`, which does no more than parse.
 
 Each run is a fresh process, so that its peak memory is its own.
 """
@@ -35,13 +35,23 @@ print(seconds, peak, frame.height, frame["x0"].sum())
 
 
 def write_table(path: Path, kind: str, size: int) -> None:
-    """50 columns of numbers or, if "mixed", 35 of them with 10 of counts and 5 of words."""
+    """50 columns of numbers, of which "mixed" and "messy" replace 15."""
     generator = np.random.default_rng(0)
     columns = {f"x{at}": generator.normal(size=_BLOCK_ROWS).round(6) for at in range(50)}
     if kind == "mixed":
         words = ["north", "south-east", "overseas territory", "west", "central district"]
         columns |= {f"x{at}": generator.integers(100_000, size=_BLOCK_ROWS) for at in range(35, 45)}
         columns |= {f"x{at}": generator.choice(words, _BLOCK_ROWS) for at in range(45, 50)}
+    if kind == "messy":
+        for at in range(35, 45):
+            is_missing = generator.random(_BLOCK_ROWS) < 0.1
+            columns[f"x{at}"] = np.where(is_missing, "NA", columns[f"x{at}"].astype(str))
+        for at in range(45, 48):
+            days = np.datetime64("2015-01-01") + generator.integers(3000, size=_BLOCK_ROWS)
+            columns[f"x{at}"] = days.astype(str)
+        for at in range(48, 50):
+            orders = generator.integers(10**9, size=_BLOCK_ROWS)
+            columns[f"x{at}"] = np.array([f"called again about order {n}" for n in orders])
     frame = pl.DataFrame(columns | {"y": generator.choice(["yes", "no"], _BLOCK_ROWS)})
     header, _, rows = frame.write_csv().encode().partition(b"\n")
     with path.open("wb") as file:
@@ -61,7 +71,7 @@ def run(bench: Bench) -> None:
     show_header(
         "file", "polars s", "typed table s", "× polars", "with the matrix s", "peak ÷ file size"
     )
-    for kind in ("numbers", "mixed"):
+    for kind in ("numbers", "mixed", "messy"):
         for label, size in _SIZES.items():
             if not bench.wants(name := f"{kind}, {label}"):
                 continue
