@@ -12,6 +12,7 @@ from errscope.arrays import Arrays
 from errscope.execution.tasks import Executor, Task
 
 _FAMILIES, _FOLDS, _EMPTY_TASKS = ["tree", "linear", "boosting"], 30, 500
+_PAIRS = 5  # two workers share two cores with the client and the scheduler, so one pair is noisy
 
 
 def _nothing(_: Any) -> Arrays:
@@ -21,11 +22,12 @@ def _nothing(_: Any) -> Arrays:
 def run(bench: Bench) -> None:
     table = Shape(95_000, 30).table()
     X, y = table.drop("y"), table["y"]
-    results = [_on_cluster(workers, X, y) for workers in (1, 2)]
-    bench.check(results[0][1] == results[1][1], "one and two workers chose differently")
-    show_header("workers", "selection (s)", "speed-up", "cost of a task (ms)")
-    for workers, (seconds, _, per_task) in enumerate(results, 1):
-        show(workers, seconds, results[0][0] / seconds, 1000 * per_task)
+    show_header("one worker (s)", "two workers (s)", "speed-up", "cost of a task (ms)")
+    for _ in range(_PAIRS):
+        alone, first_choice, _ = _on_cluster(1, X, y)
+        together, second_choice, per_task = _on_cluster(2, X, y)
+        bench.check(first_choice == second_choice, "one and two workers chose differently")
+        show(alone, together, alone / together, 1000 * per_task)
 
 
 def _on_cluster(workers: int, X: Any, y: Any) -> tuple[float, Any, float]:
