@@ -1,3 +1,5 @@
+from enum import Enum
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,11 @@ def test_named_columns_in_any_spelling(save):
 )
 def test_costs_long_or_square(save, text):
     assert read_costs(save(text), ["bad", "good"]).tolist() == [[0, 5], [0.5, 0]]
+
+
+def test_costs_name_the_members_of_an_enum_by_their_text(save):
+    classes = list(Enum("Credit", {"BAD": "bad", "GOOD": "good"}, type=str))
+    assert read_costs(save(",bad,good\nbad,0,5\ngood,1,0\n"), classes).tolist() == [[0, 5], [1, 0]]
 
 
 def test_costs_of_numbered_classes(save):

@@ -181,7 +181,7 @@ def as_number(value: Any) -> float | None:
 def as_text(value: Any) -> str:
     """A level's name: the same for 1 and 1.0, since a missing cell turns one into the other."""
     if isinstance(value, str):
-        return str(value)  # NumPy's strings would show their type in messages
+        return str.__str__(value)  # the bare text, also of a NumPy string or an enum's member
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if isinstance(value, Real) and float(value).is_integer():
